@@ -9,8 +9,9 @@ from msgspec import structs
 
 from bufferop.cli.commands.recommend.autoscaling import Hpa
 from bufferop.cli.commands.recommend.evidence import Evidence
-from bufferop.cli.commands.recommend.images import LargeImages, full_name
+from bufferop.cli.commands.recommend.images import LargeImages
 from bufferop.cli.flags.price import pricing_in
+from bufferop.cluster.images import full_name
 from bufferop.cluster.node import Taint
 from bufferop.cluster.pod import Role
 from bufferop.planning.policy import Policy

@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 from bufferop.cache import configs
 from bufferop.cluster import capacity_buffer as virtual
 from bufferop.cluster import decode, wire
+from bufferop.cluster.images import listed_images
+from bufferop.cluster.node import Node
 from bufferop.cluster.pod import Pod
 from bufferop.cluster.scope import Scope
 from bufferop.cluster.selectors import Selector
@@ -40,6 +42,10 @@ class ClusterCache:
         """By resource."""
         self.run_listeners: list[Callable[[str], None]] = []
         """Each is told a pod's UID whenever the pod is read and runs, or has run to its end."""
+        self.images: dict[str, tuple[str, ...]] = {}
+        """By the node's UID. They are not in its record, so that a pull causes no plan."""
+        self.image_listeners: list[Callable[[str], None]] = []
+        """Each is told the UID of a node whose images have changed."""
 
         def informer(
             path: str | list[str],
@@ -53,7 +59,9 @@ class ClusterCache:
 
         self.configs = informer(configs.PATH, configs.CODEC, timing=_LARGE_OBJECTS)
         self.pods = informer("/api/v1/pods", Codec(wire.Pod, self._pod), snapshot.change_pod)
-        self.nodes = informer("/api/v1/nodes", Codec(wire.Node, decode.node), snapshot.change_node)
+        self.nodes = informer(
+            "/api/v1/nodes", Codec(wire.Node, self._node), snapshot.change_node, self._node_changed
+        )
         self.classes = informer(
             "/apis/scheduling.k8s.io/v1/priorityclasses",
             Codec(wire.PriorityClass, decode.priority_class),
@@ -136,6 +144,18 @@ class ClusterCache:
         async with asyncio.TaskGroup() as tasks:
             for informer in self.informers.values():
                 tasks.create_task(informer.run())
+
+    def _node(self, raw: wire.Node) -> Node:
+        uid, images = raw.metadata.uid, listed_images(bytes(raw.status.images))
+        if images != self.images.get(uid, ()):
+            self.images[uid] = images
+            for listener in self.image_listeners:
+                listener(uid)
+        return decode.node(raw)
+
+    def _node_changed(self, old: Node | None, new: Node | None) -> None:
+        if old is not None and new is None:
+            self.images.pop(old.uid, None)
 
     def _pod(self, raw: wire.Pod) -> Pod | None:
         if raw.status.phase in ("Running", "Succeeded"):

@@ -41,9 +41,10 @@ STARTUP_TAINT_PREFIXES = (
 )
 """Taints that an agent takes off a new node once it is set up. They never shrink a scope."""
 
+DISK_PRESSURE_TAINT = "node.kubernetes.io/disk-pressure"
 PRESSURE_TAINTS = frozenset(
     {
-        "node.kubernetes.io/disk-pressure",
+        DISK_PRESSURE_TAINT,
         "node.kubernetes.io/memory-pressure",
         "node.kubernetes.io/network-unavailable",
         "node.kubernetes.io/pid-pressure",

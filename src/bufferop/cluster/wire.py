@@ -138,6 +138,7 @@ class NodeSpec(_Wire, frozen=True):
 
 class NodeStatus(_Wire, frozen=True):
     allocatable: Raw = _EMPTY
+    images: Raw = _EMPTY
     conditions: tuple[Condition, ...] = ()
 
 

@@ -59,6 +59,7 @@ class Handlers:
         self._referenced: set[tuple[str, str, str]] | None = None
         cache.configs.handlers.append(self._config_changed)
         cache.pods.handlers.append(self._pod_changed)
+        cache.image_listeners.append(self._images_changed)
         cache.budgets.handlers.append(self._budget_changed)
         cache.capacity_buffers.handlers.append(self._capacity_changed)
         cache.pod_templates.handlers.append(self._capacity_changed)
@@ -152,6 +153,10 @@ class Handlers:
                     reconciler.pre_puller.seen(pod)
             elif pod and pod.role in _LOAD and (pod.node or isinstance(pod, FullPod)):
                 self._load_changed.set()
+
+    def _images_changed(self, node: str) -> None:
+        for reconciler in self.reconcilers.values():
+            reconciler.pre_puller.images_changed(node)
 
     def _workload_changed(self, old: Workload | None, new: Workload | None) -> None:
         if self._referenced is None:

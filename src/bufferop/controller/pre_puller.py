@@ -1,7 +1,8 @@
 """Pulling one config's images onto the nodes of its placeholders.
 
 It works in a task of its own, so that no placeholder waits for it. A pull pod is deleted as soon
-as its outcome is known, which is then kept in memory alone: a new leader asks each node again.
+as its outcome is known, which is then kept in memory alone: a new leader goes by the nodes' lists
+of images, and asks the others again.
 Every pod is judged as admitted, in a dry run and again when it is created.
 """
 
@@ -9,7 +10,6 @@ import asyncio
 import heapq
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 from itertools import chain
@@ -23,6 +23,7 @@ from bufferop.cluster.node import Node
 from bufferop.cluster.pod import FullPod
 from bufferop.cluster.quantity import Resources
 from bufferop.controller.environment import Environment
+from bufferop.controller.node_pulls import NodePulls
 from bufferop.controller.pod_api import (
     WRITE_TIMEOUT,
     delete_pod,
@@ -43,8 +44,6 @@ from bufferop.runtime.clock import monotonic
 from bufferop.runtime.slow_start import slow_start_batch
 from bufferop.runtime.turns import give_way
 
-# The kubelet may collect an image that no container uses, and nothing tells us when it has.
-RECHECK_INTERVAL = 1800.0
 # Between steps. It bounds the writes to a few times maxConcurrent a second.
 _PAUSE = 1.0
 # While pods exist, for what raises no event of theirs: a deadline, or a node that fills up.
@@ -69,14 +68,6 @@ class _Harmful(KubeError):
         self.retry_after = retry_after
 
 
-@dataclass(slots=True)
-class _Schedule:
-    """When a node's next pull pod is due."""
-
-    due: float = -inf
-    backoff: Backoff = field(default_factory=partial(Backoff, 10, RECHECK_INTERVAL))
-
-
 class PrePuller:
     def __init__(
         self,
@@ -85,8 +76,6 @@ class PrePuller:
         environment: Environment,
         placeholders: PodWriter,
     ) -> None:
-        self.results: dict[str, PullResult] = {}
-        """By the node's UID."""
         self.retired = False
         self._namespace, self._uid = namespace, uid
         self._environment = environment
@@ -95,21 +84,25 @@ class PrePuller:
         self._plan: PullPlan | None = None
         self._is_following = self._is_running = False
         self._woken = asyncio.Event()
-        self._schedules: dict[str, _Schedule] = {}
+        self._nodes: dict[str, NodePulls] = {}
         """By the node's UID."""
         self._unseen: dict[str, tuple[FullPod, float]] = {}
         """By name, the pods that may exist and that the watch has not shown, and when to ask."""
         self._deleted: set[str] = set()
         self._creating, self._deleting = Backoff(1, 300), Backoff(1, 60)
-        self._unreported, self._reported_at = False, -inf
+        self._reported: dict[str, PullResult] = {}
+        self._reported_at = -inf
+
+    @property
+    def results(self) -> dict[str, PullResult]:
+        """By the node's UID."""
+        return {uid: each.result for uid, each in self._nodes.items() if each.result}
 
     def follow(self, plan: PullPlan | None) -> None:
         """Nothing is written before the first call."""
         if (plan and plan.template.hash) != (self._plan and self._plan.template.hash):
             self._creating.reset()
-            self._schedules.clear()
-        if plan is None:
-            self.results.clear()
+            self._nodes.clear()
         self._plan, self._is_following = plan, True
         self._wake()
 
@@ -118,6 +111,10 @@ class PrePuller:
         if pod.uid not in self._deleted:
             self._unseen.pop(pod.name, None)
         self._wake()
+
+    def images_changed(self, node: str) -> None:
+        if node in self._nodes:
+            self._wake()
 
     @property
     def _pods(self) -> list[FullPod]:
@@ -147,11 +144,12 @@ class PrePuller:
                 _log.exception("pre-pulling failed")
                 delay = _IDLE_POLL
             await asyncio.sleep(_PAUSE)
-            if self._unreported and monotonic() >= self._reported_at + _REPORT_INTERVAL:
-                self._unreported, self._reported_at = False, monotonic()
+            results = self.results
+            if results != self._reported and monotonic() >= self._reported_at + _REPORT_INTERVAL:
+                self._reported, self._reported_at = results, monotonic()
                 self._environment.enqueue(self._uid)
             with suppress(TimeoutError):
-                async with asyncio.timeout(0 if self._unreported else delay - _PAUSE):
+                async with asyncio.timeout(0 if results != self._reported else delay - _PAUSE):
                     await self._woken.wait()
         self._is_running = False
 
@@ -195,11 +193,13 @@ class PrePuller:
 
     async def _start(self) -> float:
         """Create the pods that are due, and return the seconds until the next step."""
-        if (plan := self._plan) is None or self._is_short_of_quota:
+        if (plan := self._plan) is None:
+            return _POLL
+        self._observe(plan)
+        if self._is_short_of_quota:
             return _POLL
         known = self._snapshot.nodes
         nodes = {node.uid: node for name in plan.nodes if (node := known.get(name))}
-        self._forget_all_but(nodes)
         pods = [*self._pods, *(pod for pod, _ in self._unseen.values())]
         places = plan.max_concurrent - len(pods)
         if places <= 0 or self._creating.remaining or not self._environment.cache.fresh:
@@ -220,9 +220,7 @@ class PrePuller:
         return min([_POLL if pods else _IDLE_POLL, *delays])
 
     async def _pull(self, plan: PullPlan, node: Node) -> None:
-        # Until it succeeds an attempt counts as failed, so one whose pod vanishes backs off too.
-        schedule = self._schedules.setdefault(node.uid, _Schedule())
-        schedule.due = monotonic() + schedule.backoff.fail()
+        self._pulls_of(node, plan).attempt()
         manifest = plan.render(node, any_user=self._placeholders.admission.any_user)
         try:
             pod, harm = await self._post(manifest, node, plan, dry_run=True)
@@ -273,24 +271,25 @@ class PrePuller:
             self._unseen[expected.name] = expected, monotonic() + _IDLE_POLL
 
     def _note(self, node: Node, plan: PullPlan, failure: str) -> None:
-        result = PullResult(plan.images, failure)
-        self._unreported |= self.results.get(node.uid) != result
-        self.results[node.uid] = result
-        if not failure:
-            self._schedules[node.uid] = _Schedule(monotonic() + RECHECK_INTERVAL)
-        elif node.uid not in self._schedules:
-            schedule = self._schedules[node.uid] = _Schedule()
-            schedule.due = monotonic() + schedule.backoff.fail()
+        if self._wants(plan):
+            pulls = self._pulls_of(node, plan)
+            pulls.failed(failure) if failure else pulls.pulled()
 
-    def _forget_all_but(self, nodes: dict[str, Node]) -> None:
-        """A node that loses its placeholders may get one back before its result is out of date."""
-        for uid in (self.results.keys() | self._schedules.keys()) - nodes.keys():
-            if uid not in self._schedules or self._schedules[uid].due <= monotonic():
-                self.results.pop(uid, None)
-                self._schedules.pop(uid, None)
+    def _pulls_of(self, node: Node, plan: PullPlan) -> NodePulls:
+        if node.uid not in self._nodes:
+            self._nodes[node.uid] = NodePulls(plan.images)
+        return self._nodes[node.uid]
+
+    def _observe(self, plan: PullPlan) -> None:
+        """A node that has lost its placeholders is still followed, as it may get one back."""
+        before, self._nodes = self._nodes, {}
+        for node in self._snapshot.nodes.values():
+            if node.name in plan.nodes or node.uid in before:
+                pulls = self._nodes[node.uid] = before.get(node.uid) or NodePulls(plan.images)
+                pulls.observe(node, self._environment.cache.images.get(node.uid, ()))
 
     def _due(self, node: Node) -> float:
-        return self._schedules[node.uid].due if node.uid in self._schedules else -inf
+        return self._nodes[node.uid].due
 
     def _wants(self, plan: PullPlan) -> bool:
         is_current = self._plan is not None and self._plan.template.hash == plan.template.hash

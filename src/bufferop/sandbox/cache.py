@@ -41,6 +41,9 @@ class SandboxCache:
     def pod(self, uid: str) -> FullPod | None:
         return self._pods.store.get(uid)
 
+    def node(self, name: str) -> Node | None:
+        return next((each for each in self.nodes if each.name == name), None)
+
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._pods.run())

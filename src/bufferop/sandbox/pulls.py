@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 
 from bufferop.api.install import Manifest
+from bufferop.cluster.images import full_name
 
 _STARTED = ("PodScheduled", "Initialized", "ContainersReady", "Ready")
 
@@ -24,16 +25,21 @@ class Images:
         for each in (self.missing, self.on_node, self.started):
             each.clear()
 
+    def listed(self, node: str) -> Manifest:
+        """The part of a node's status that names its images."""
+        images = sorted(self.on_node.get(node, ()))
+        return {"images": [{"names": [full_name(each)]} for each in images]}
+
     def sync(self, spec: Manifest) -> Manifest:
         """Start what can start of a bound pod, and return its status."""
-        states = [self._start(each, spec["nodeName"]) for each in spec["containers"]]
-        if all("running" in state for state in states):
+        statuses = []
+        for container in spec["containers"]:
+            state = self._start(container, spec["nodeName"])
+            named = {"name": container["name"], "image": container["image"]}
+            statuses.append(named | {"state": state, "ready": "running" in state})
+        if all(each["ready"] for each in statuses):
             conditions = [{"type": each, "status": "True"} for each in _STARTED]
-            return {"phase": "Running", "conditions": conditions}
-        statuses = [
-            {"name": container["name"], "image": container["image"], "state": state}
-            for container, state in zip(spec["containers"], states, strict=True)
-        ]
+            return {"phase": "Running", "conditions": conditions, "containerStatuses": statuses}
         return {"phase": "Pending", "containerStatuses": statuses}
 
     def _start(self, container: Manifest, node: str) -> Manifest:

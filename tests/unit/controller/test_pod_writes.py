@@ -205,3 +205,16 @@ async def test_pods_that_fail_after_5_minutes_are_replaced_with_no_pause(cluster
         cluster.fail_pod(pod)
         await sleep(0.3)
         assert config.running == len(config.pods) == 5
+
+
+@on_virtual_cluster
+async def test_a_placeholder_that_the_kubelet_never_starts_is_named(cluster):
+    cluster.phase_when_bound = "Pending"
+    cluster.add_node()
+    config = cluster.add_config(specs.fixed(1))
+    await cluster.start_controller()
+
+    await until(lambda: "has not started" in config.condition("Ready").get("message", ""), 130)
+
+    assert config.pods[0].name in config.condition("Ready")["message"]
+    assert cluster.count("create pods") == 1

@@ -26,7 +26,17 @@ class Kubelets(Images):
         self.most_at_once = 0
         self.bound = {}
         """When each pull pod was first seen on its node."""
+        self.lists_images = True
         self._cluster = cluster
+
+    def collect(self):
+        self.on_node.clear()
+        self.report()
+
+    def report(self):
+        for node in self._cluster.api.objects("nodes") if self.lists_images else ():
+            status = self.listed(node["metadata"]["name"])
+            self._cluster.api.update("nodes", node["metadata"]["uid"], {"status": status})
 
     async def run(self):
         while True:
@@ -36,6 +46,7 @@ class Kubelets(Images):
                 if now() >= self.bound.setdefault(pod.uid, now()) + self.seconds:
                     status = self.sync(self._cluster.api.get("pods", pod.uid)["spec"])
                     self._cluster.api.update("pods", pod.uid, {"status": status})
+                    self.report()
             await (sleep(1) if pods else self._cluster.api.changed("pods"))
 
 
@@ -117,7 +128,7 @@ async def test_the_nodes_of_placeholders_are_warmed_a_few_at_a_time(cluster):
     assert (cluster.kubelets.most_at_once, len(cluster.kubelets.bound)) == (3, 7)
     assert pull_pods(cluster) == []
     cluster.api.requests.clear()
-    await sleep(1500)
+    await sleep(7200)
     assert [each for each in cluster.writes if "pods" in each] == []
 
 
@@ -194,14 +205,71 @@ async def test_a_pull_that_never_ends_is_given_up(cluster):
 
 
 @with_kubelets
-async def test_an_image_that_the_kubelet_collected_is_pulled_again(cluster):
+async def test_a_node_is_cold_as_soon_as_it_has_collected_an_image_and_pulls_it_again(cluster):
+    config = await start(cluster)
+    for _ in range(3):
+        await reaches(config, "Pulled")
+        await sleep(4000)
+
+        cluster.kubelets.collect()
+
+        await reaches(config, "Pulling", within=5)
+
+
+@with_kubelets
+async def test_images_that_are_collected_again_and_again_are_pulled_ever_more_rarely(cluster):
+    config = await start(cluster)
+    for _ in range(12 * 12):
+        await sleep(300)
+        cluster.kubelets.collect()
+
+    assert "keeps removing the images" in await reaches(config, "PullFailed", within=5)
+    assert 5 <= len(cluster.kubelets.bound) <= 7
+
+
+@with_kubelets
+async def test_a_node_that_lists_no_images_is_asked_again_ever_more_rarely(cluster):
+    cluster.kubelets.lists_images = False
     config = await start(cluster)
     await reaches(config, "Pulled")
-    cluster.kubelets.on_node.clear()
+    await sleep(7200)
+    assert len(cluster.kubelets.bound) <= 10
 
+    cluster.kubelets.collect()
     await sleep(1830)
 
     assert cluster.kubelets.on_node == {"node-0": {"big:1"}}
+
+
+@with_kubelets
+async def test_disk_pressure_makes_a_node_cold_and_nothing_is_pulled_until_it_ends(cluster):
+    cluster.kubelets.lists_images = False
+    config = await start(cluster, pod={"nodeSelector": {"kubernetes.io/hostname": "node-0"}})
+    await reaches(config, "Pulled")
+    node = cluster.api.objects("nodes")[0]["metadata"]["uid"]
+    taint = {"key": "node.kubernetes.io/disk-pressure", "effect": "NoSchedule"}
+
+    cluster.api.update("nodes", node, {"spec": {"taints": [taint]}})
+    cluster.kubelets.collect()
+    await sleep(30)
+    assert len(cluster.kubelets.bound) == 1
+
+    cluster.api.update("nodes", node, {"spec": {"taints": []}})
+    await reaches(config, "Pulling", within=5)
+    await reaches(config, "Pulled", within=30)
+    assert cluster.kubelets.on_node == {"node-0": {"big:1"}}
+
+
+@with_kubelets
+async def test_a_node_that_lists_the_images_needs_no_pull_pod(cluster):
+    config = await start(cluster, images=[])
+    cluster.kubelets.on_node["node-0"] = {"docker.io/library/big:1"}
+    cluster.kubelets.report()
+
+    config.edit({"placeholderPod": {"prePull": {"images": ["big:1"]}}})
+
+    await reaches(config, "Pulled", within=5)
+    assert cluster.kubelets.bound == {}
 
 
 @with_kubelets
@@ -210,7 +278,7 @@ async def test_a_new_node_of_the_same_name_is_cold(cluster):
     await reaches(config, "Pulled")
 
     node = cluster.api.delete("nodes", cluster.api.objects("nodes")[0]["metadata"]["uid"])
-    cluster.api.create("nodes", node)
+    cluster.api.create("nodes", node | {"status": node["status"] | {"images": []}})
 
     await reaches(config, "Pulling", within=5)
     await reaches(config, "Pulled")

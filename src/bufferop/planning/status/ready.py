@@ -103,21 +103,24 @@ def _causes(
         yield Finding("WaitingForNodes", f"Node {starting[0]} is still starting. {fix}")
     if plan.vacated:
         yield Finding("WaitingForNodes", "Some gave way to a pod that cannot preempt.")
-    if (
-        waiting
-        and not waiting[0].pod.node
-        and now - waiting[0].pod.created > ANSWER_EXPECTED_WITHIN
-    ):
-        yield Finding(
-            "WaitingForNodes",
-            "No scheduler has looked at the others. Check placeholderPod.schedulerName.",
-        )
+    if waiting and now - (oldest := waiting[0].pod).created > ANSWER_EXPECTED_WITHIN:
+        yield Finding("WaitingForNodes", _why_it_is_slow(oldest))
     if plan.writes.create and not waiting:
         yield Finding(
             "WaitingForNodes",
             "The others are still to be created. If that lasts, check that the operator runs.",
         )
     yield Finding("WaitingForNodes", "The others are being scheduled and started.")
+
+
+def _why_it_is_slow(pod: FullPod) -> str:
+    if not pod.node:
+        return "No scheduler has looked at the others. Check placeholderPod.schedulerName."
+    # A kubelet that cannot make a pod's sandbox, as for lack of an address, says so only in Events.
+    return (
+        f"The kubelet on {pod.node} has not started {pod.name}. If that lasts, see why with"
+        f" `kubectl describe pod -n {pod.namespace} {pod.name}`."
+    )
 
 
 def _no_node(

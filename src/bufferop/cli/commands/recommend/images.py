@@ -6,18 +6,14 @@ from typing import NamedTuple
 from msgspec import Struct, field
 
 from bufferop.cluster import wire
+from bufferop.cluster.images import Image, full_name
 
 # Half a minute, for a node that pulls and unpacks 30 MB a second.
 LARGE_IMAGE = 10**9
 
 
-class _Image(Struct, rename="camel"):
-    names: list[str] | None = None
-    size_bytes: int = 0
-
-
 class _NodeStatus(Struct):
-    images: tuple[_Image, ...] = ()
+    images: tuple[Image, ...] = ()
 
 
 class WireNode(Struct):
@@ -58,16 +54,3 @@ def large_of_pod(known: Mapping[str, int], raw: WirePod) -> LargeImages | None:
     sizes = {image: size for image in images if (size := known.get(full_name(image)))}
     secrets = tuple(each.name for each in raw.spec.image_pull_secrets if each.name)
     return LargeImages(sizes, secrets) if sizes else None
-
-
-def full_name(image: str) -> str:
-    """As a runtime reports it: python is docker.io/library/python:latest. A digest beats a tag."""
-    name, _, digest = image.partition("@")
-    folder, _, last = name.rpartition("/")
-    repository, _, tag = last.partition(":")
-    host = folder.partition("/")[0]
-    if not ("." in host or ":" in host or host == "localhost"):
-        folder = f"docker.io/{folder}".rstrip("/")
-    if folder == "docker.io":
-        folder += "/library"
-    return f"{folder}/{repository}" + (f"@{digest}" if digest else f":{tag or 'latest'}")
