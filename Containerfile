@@ -1,5 +1,5 @@
 # Any base with Python 3.11 or newer, as python3, and its venv module.
-ARG BASE=python:3.13-slim
+ARG BASE=docker.io/library/python:3.13-slim
 
 FROM ${BASE} AS build
 COPY pyproject.toml constraints.txt README.md /source/

@@ -1,8 +1,10 @@
 """The files that are generated from the code or copied into the chart, and what each must hold."""
 
 import json
+import re
 from pathlib import Path
 
+from bufferop import __version__
 from bufferop.api import install
 from bufferop.api.crd import custom_resource_definition
 from hack.dashboard import dashboard
@@ -21,6 +23,10 @@ _COPIED_INTO_THE_CHART = {
     "manifests/monitoring/rules.yaml": "monitoring",
 }
 
+# These are written by hand, but for the version, which they take from the package.
+_VERSIONED = ("manifests/chart/Chart.yaml", "manifests/kustomization.yaml")
+_VERSION_FIELD = re.compile(r"\b(version|appVersion|newTag): .*")
+
 
 def generated_files() -> dict[Path, str]:
     manifests = {
@@ -35,6 +41,8 @@ def generated_files() -> dict[Path, str]:
         text = (files.get(source) or source.read_text()).removeprefix(_NOTICE)
         notice = f"# Copied by hack/generate from {name}. Do not edit.\n"
         files[ROOT / "manifests/chart" / folder / source.name] = notice + text
+    for name in _VERSIONED:
+        files[ROOT / name] = _VERSION_FIELD.sub(rf"\1: {__version__}", (ROOT / name).read_text())
     return files
 
 

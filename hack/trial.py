@@ -1,7 +1,4 @@
-"""A trial of an installed operator: it must fill the quick start's buffer, and end on SIGTERM.
-
-As a program, it tries the `bufferop` command that it is given.
-"""
+"""Try a `bufferop` command: it must fill the quick start's buffer, and end on SIGTERM."""
 
 import asyncio
 import json
@@ -44,17 +41,13 @@ async def installed_cluster() -> AsyncIterator[ControlPlane]:
         yield plane
 
 
-@asynccontextmanager
-async def fills_a_buffer(plane: ControlPlane, operator: Process) -> AsyncIterator[None]:
-    """Enter the block once the buffer is full, and stop the operator after it."""
-
+async def fill_a_buffer(plane: ControlPlane, operator: Process) -> None:
     async def is_full() -> bool:
         config = json.loads(await plane.client.request("GET", _CONFIG))
         return config.get("status", {}).get("summary", {}).get("bufferPods") == "2/2"
 
     try:
         await operator.wait_until(is_full)
-        yield
         operator.popen.terminate()
         code = await asyncio.to_thread(operator.popen.wait, 30)
     finally:
@@ -68,8 +61,7 @@ async def main(program: str) -> None:
     async with installed_cluster() as plane:
         kubeconfig = await plane.operator_kubeconfig()
         command = [program, "run", f"--kubeconfig={kubeconfig}", f"--metrics-address={LOOPBACK}:0"]
-        async with fills_a_buffer(plane, Process(command, plane.directory / "operator.log", {})):
-            pass
+        await fill_a_buffer(plane, Process(command, plane.directory / "operator.log", {}))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ resources:
   - disruptionbudget.yaml
   - service.yaml
 images:
-  # No image is published. Build the Containerfile, push it, and name it here.
+  # The image to run. A release has its own here, by digest.
   - name: bufferop
     newName: localhost/bufferop
-    newTag: 0.1.0
+    newTag: 0.2.0

@@ -1,7 +1,6 @@
 image:
-  # No image is published. Build the Containerfile, push it, and name it here.
   repository: localhost/bufferop
-  # Empty for the chart's appVersion. It may end in a digest: 0.1.0@sha256:...
+  # Empty for the chart's appVersion. It may end in a digest, as it does in a released chart.
   tag: ""
 imagePullSecrets: []
 

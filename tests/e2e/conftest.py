@@ -1,4 +1,8 @@
-"""The cluster under test: BUFFEROP_TEST_KUBECONFIG's, with bufferop deployed, or the sandbox."""
+"""The cluster under test: BUFFEROP_TEST_KUBECONFIG's, with bufferop deployed, or the sandbox.
+
+Tests that ask for `real_nodes` fill disks, cut power and reinstall the operator. They are selected
+only on the cluster that `hack/e2e` has made for that.
+"""
 
 import os
 from contextlib import AsyncExitStack
@@ -10,7 +14,23 @@ from bufferop.kube.client import connect
 from bufferop.kube.credentials import find_credentials
 from bufferop.sandbox.binaries import NEWEST
 from tests.support.cluster import Cluster
+from tests.support.real_nodes import VARIABLE, RealNodes
 from tests.support.tenant import NO_IMAGE, Tenant
+
+
+def pytest_collection_modifyitems(config, items):
+    if VARIABLE not in os.environ:
+        config.hook.pytest_deselected(items=[each for each in items if _needs_real_nodes(each)])
+        items[:] = [each for each in items if not _needs_real_nodes(each)]
+
+
+def _needs_real_nodes(item):
+    return "real_nodes" in item.fixturenames
+
+
+@pytest.fixture
+def real_nodes():
+    return RealNodes.from_json(os.environ[VARIABLE])
 
 
 @pytest.fixture(scope="module")

@@ -4,13 +4,7 @@ from bufferop.cluster.node import HOSTNAME_LABEL
 from bufferop.cluster.quantity import CPU, parse_amount
 from bufferop.sandbox import objects
 from tests.support import specs
-from tests.support.tenant import NO_IMAGE, patiently
-
-SMALL = {"cpu": "10m", "memory": "16Mi"}
-
-
-def uids(pods):
-    return {pod["metadata"]["uid"] for pod in pods}
+from tests.support.tenant import NO_IMAGE, SMALL, patiently, uids
 
 
 async def test_a_buffer_fills_scales_and_goes_with_its_config(tenant):
@@ -53,10 +47,9 @@ async def test_a_real_pod_takes_a_placeholders_room_and_its_replacement_waits(te
 
     await patiently(held, equals=[parse_amount(CPU, over_half["cpu"])])
 
-    app = objects.deployment(tenant.namespace, "app", 1, over_half, nodeSelector=there)
-    await objects.create(tenant.client, app)
+    app = await tenant.deploy(1, over_half, nodeSelector=there)
 
-    await patiently(lambda: tenant.phases("app"), equals=["Running"])
+    await tenant.runs(1)
     await patiently(tenant.phases, equals=["Pending"])
     await tenant.reports(config, "Ready", "WaitingForNodes")
 

@@ -4,8 +4,8 @@ The file's name keeps it out of pytest's default collection, which must work wit
 """
 
 from tests.support.cluster import run_program
+from tests.support.programs import find_promtool
 from tests.support.prometheus import ALERT_CASES, RULES
-from tests.support.prometheus_programs import find_promtool
 
 
 async def test_the_rules_pass_promtools_checks_and_cases():

@@ -13,17 +13,17 @@ from bufferop.api import names
 from bufferop.cli.flags.policy import policy_fields
 from bufferop.cli.inputs.container_flags import flags_in
 from bufferop.sandbox import objects
-from bufferop.sandbox.binaries import fetch, kubernetes_programs
+from bufferop.sandbox.binaries import kubernetes_programs
 from bufferop.sandbox.cluster import sandbox
 from hack.generated import generated_files
 from tests.support import specs
 from tests.support.cluster import ROOT, kubectl, pool, run_program
 from tests.support.commands import as_file, manifest
 from tests.support.operator import Operator
+from tests.support.programs import helm_program
 from tests.support.prometheus import RULES
 from tests.support.waiting import eventually
 
-HELM = "4.2.0"
 CHART = ROOT / "manifests/chart"
 CRD = ("CustomResourceDefinition", "bufferconfigs.buffer.tke.cloud.tencent.com")
 DEPLOYMENT = ("Deployment", names.OPERATOR)
@@ -47,12 +47,12 @@ def pod_of(rendered):
 
 @pytest.fixture
 async def helm(tmp_path):
-    programs = await fetch(f"helm-{HELM}", [f"kubernetes-helm=={HELM}"])
+    program = await helm_program()
 
     async def run(*arguments, **options):
         # A home of its own, so that it finds no kubeconfig or plugin of the user's.
         env = {"HOME": str(tmp_path)}
-        return await run_program(programs / "helm", *arguments, env=env, **options)
+        return await run_program(program, *arguments, env=env, **options)
 
     return run
 
@@ -107,7 +107,7 @@ async def test_it_renders_the_same_without_symbolic_links_as_flux_fetches_it(ren
 def test_it_holds_no_copy_that_is_not_kept_in_step():
     copies = {*CHART.glob("base/*"), *CHART.glob("monitoring/*")}
 
-    assert copies == {path for path in generated_files() if CHART in path.parents}
+    assert copies == {path for path in generated_files() if path.parent.parent == CHART}
 
 
 async def test_openshift_may_choose_the_user_and_elsewhere_the_images_is_not_root(render):

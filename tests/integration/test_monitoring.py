@@ -12,8 +12,8 @@ import pytest
 
 from tests.support import specs
 from tests.support.cluster import ROOT, pool
+from tests.support.programs import prometheus_programs
 from tests.support.prometheus import ALERTS, DASHBOARD, RECORDS, Prometheus
-from tests.support.prometheus_programs import prometheus_programs
 from tests.support.promql import grouping_labels, selectors
 from tests.support.views import Role
 from tests.support.waiting import eventually

@@ -36,9 +36,8 @@ def pool(name="general", cpu=12, gpus=0, **fields):
 
 
 async def run_program(*command, stdin=None, check=True, **options):
-    done = await asyncio.to_thread(
-        subprocess.run, command, input=stdin, capture_output=True, text=True, timeout=300, **options
-    )
+    options = {"input": stdin, "capture_output": True, "text": True, "timeout": 300} | options
+    done = await asyncio.to_thread(subprocess.run, command, **options)
     assert not check or done.returncode == 0, done.stdout + done.stderr
     return done
 
@@ -63,7 +62,7 @@ class Cluster:
         self.most_alive = Counter()
         """By config UID, the most placeholders that ever were alive at once."""
         self.cleanup = AsyncExitStack()
-        self._box = box
+        self.box = box
         self._pods = Watch(self.client, "/api/v1/pods", Pod.of, self._pod_changed)
         self._nodes = Watch(self.client, "/api/v1/nodes", Node.of)
         self._watching = AsyncExitStack()
@@ -174,7 +173,7 @@ class Cluster:
         return await operator.leading() if lead else operator
 
     async def start_autoscaler(self, *pools, rules=QUICK_RULES):
-        autoscaler = StandInAutoscaler(self.client, self._box.cache, pools or [pool()], rules, 0.5)
+        autoscaler = StandInAutoscaler(self.client, self.box.cache, pools or [pool()], rules, 0.5)
         await self.cleanup.enter_async_context(in_background(autoscaler.run()))
         return autoscaler
 
