@@ -21,6 +21,8 @@ _KERNEL_FLAGS = (
     "isolcpus=2-5 apparmor=0 root=/dev/vda rw init=/init console=ttyS0 bufferop.node"
     # Random addresses make QEMU translate each program anew, and fine timers keep it busy.
     " norandmaps highres=off init_on_alloc=0 mitigations=off"
+    # On a busy host the timer can seem broken, and a kernel that panics must boot again.
+    " no_timer_check panic=1"
 )
 
 
@@ -48,9 +50,9 @@ async def start_machine(
         *("-nic", ",".join(network), "-device", "virtio-rng-pci"),
         *("-serial", "stdio", "-monitor", f"unix:{monitor},server,nowait"),
     ]
-    plane.processes[name] = Process(command, plane.directory / f"{name}.log")
+    process = plane.processes[name] = Process(command, plane.directory / f"{name}.log")
     machine = Machine(name, shell_port, str(monitor))
-    await machine.booted()
+    await process.wait_until(machine.is_up, timeout=300)
     await machine.run(
         f"echo '{_kubeconfig(plane)}' >/run/new; mv /run/new /etc/kubernetes/kubeconfig"
     )

@@ -26,8 +26,11 @@ class Machine:
         assert output.endswith(_SUCCEEDED), f"on {self.name}: {script}: {output}"
         return output.removesuffix(_SUCCEEDED)
 
-    async def booted(self):
-        await eventually(lambda: self.run("echo up"), timeout=600, pause=1)
+    async def is_up(self):
+        try:
+            return await self.run("echo up") == "up\n"
+        except (OSError, AssertionError):
+            return await asyncio.sleep(1, result=False)
 
     async def power_off(self):
         """As when the power fails: nothing shuts down, and no connection is closed."""
@@ -36,7 +39,7 @@ class Machine:
 
     async def power_on(self):
         await self._tell_qemu("system_reset", "cont")
-        await self.booted()
+        await eventually(self.is_up, timeout=300)
 
     async def _tell_qemu(self, *commands):
         reader, writer = await asyncio.open_unix_connection(self.monitor)
