@@ -16,7 +16,7 @@ from bufferop.sandbox.autoscaler import StandInAutoscaler, new_node_name
 from bufferop.sandbox.binaries import kubernetes_programs
 from bufferop.sandbox.cluster import in_background, sandbox, start_operator
 from bufferop.simulation.autoscaler import Pool, Rules
-from bufferop.simulation.measurements import Measurements
+from bufferop.simulation.measurements import Measurements, Waits
 from bufferop.simulation.replay import Scenario, replay
 from bufferop.simulation.trace import Trace, TracePod
 from hack.benchmarks.measure import print_table
@@ -68,7 +68,7 @@ async def run():
 
 def figures(tally):
     hours = (f"{each:.2f}" for each in (tally.node_hours, tally.buffer_core_hours))
-    return [f"{tally.instant_percent:.1f}%", f"{tally.wait_percentiles().p90:.0f} s", *hours]
+    return [f"{tally.instant_percent:.1f}%", f"{Waits.of(tally.waits).p90:.0f} s", *hours]
 
 
 async def in_the_sandbox(trace, spec, *, real_autoscaler=False):

@@ -18,9 +18,9 @@ from pathlib import Path
 from bufferop.cluster import well_known
 from bufferop.sandbox import objects
 from bufferop.sandbox.binaries import NEWEST
-from bufferop.sandbox.capacity_buffers import API_VERSION
 from hack.benchmarks.measure import print_table
 from tests.support import specs
+from tests.support.capacity_buffers import API_VERSION
 from tests.support.cluster import OPERATOR_USER, Cluster, pool
 from tests.support.cluster_autoscaler import (
     CAPACITY_BUFFER_CRD,

@@ -14,6 +14,9 @@ from tests.support.waiting import eventually
 NODES = 2000
 COPIES = 4
 EDITS = 40
+VIRTUAL = specs.with_pods(
+    specs.fixed(10_000, {"cpu": "10m"}), backend="capacityBuffer", per={"topologyKey": "node-pool"}
+)
 
 
 def config(name, spec, generation=1):
@@ -66,6 +69,7 @@ async def stalls():
         ("Config", "Valid", "Longest stall (ms of CPU)"),
         *[(name, *await stall(spec, COPIES)) for name, spec in large_specs.LARGE.items()],
         ("10,000 pods, one copy", *await stall(specs.fixed(10_000), 1)),
+        ("20 domains of 10,000 virtual pods, one copy", *await stall(VIRTUAL, 1)),
     )
 
 

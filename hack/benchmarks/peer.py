@@ -13,11 +13,10 @@ from functools import partial
 from bufferop.api import install, names
 from bufferop.api.config import read_config
 from bufferop.cluster import well_known
-from bufferop.cluster.snapshot import Snapshot
 from bufferop.kube.client import MERGE_PATCH
-from bufferop.planning.groups import groups_of
 from bufferop.planning.key import BUFFER_PODS
 from bufferop.planning.policy import Policy
+from bufferop.planning.templates.template import Templates
 from bufferop.runtime.slow_start import slow_start_batch
 from bufferop.sandbox import objects
 from bufferop.sandbox.binaries import NEWEST, kubernetes_programs
@@ -95,12 +94,9 @@ async def compare(box, size):
         },
     }
     # The same pod and the same kind of account for both, so that the server does the same work.
-    groups = groups_of(
-        read_config(NAMESPACE, "buffer", "", 1, config["spec"]), Policy(), Snapshot()
-    )
-    deployment = objects.deployment(
-        NAMESPACE, "pause", BUFFER, SHAPE, **groups[BUFFER_PODS].template.spec
-    )
+    parsed = read_config(NAMESPACE, "buffer", "", 1, config["spec"])
+    template = Templates(parsed, parsed.spec, Policy()).renderers(None)[BUFFER_PODS]()
+    deployment = objects.deployment(NAMESPACE, "pause", BUFFER, SHAPE, **template.spec)
     start_ours = partial(start_operator, kubeconfig, plane.directory / "bufferop.log", 0)
     start_theirs = partial(
         plane.start_controller_manager,

@@ -147,6 +147,7 @@ class Replay:
             "statefulsets": Resource(objects.workload(app) for app in apps if not app % 10),
             "resourcequotas": Resource(),
             "podtemplates": Resource(),
+            "capacitybuffers": Resource(),
         }
         self._lease = None
         described = (objects.node(index)["metadata"] for index in range(nodes))
@@ -172,6 +173,7 @@ class Replay:
                 *(web.get(f"/{{_:.*}}/{name}", each.get) for name, each in self._others.items()),
                 web.get("/{_:.*}/bufferconfigs", self.configs.get),
                 web.patch("/{_:.*}/bufferconfigs/{name}/status", self._write_status),
+                web.patch("/{_:.*}/{kind:podtemplates|capacitybuffers}/{name}", self._apply),
                 web.post("/api/v1/namespaces/{_}/pods", self._create_pod),
                 web.route("*", "/api/v1/namespaces/{_}/pods/{name}", self._use_pod),
             ]
@@ -191,6 +193,16 @@ class Replay:
         self.statuses[name] = (await request.json())[-1]["value"]
         config = json.loads(self.configs.stored[name]) | {"status": self.statuses[name]}
         return web.Response(body=self.configs.put(config, "MODIFIED"))
+
+    async def _apply(self, request):
+        """A CapacityBuffer is taken up at once."""
+        item = await request.json()
+        if item["kind"] == "CapacityBuffer":
+            taken_up = ("ReadyForProvisioning", "Provisioning")
+            conditions = [{"type": each, "status": "True"} for each in taken_up]
+            item["status"] = item["spec"] | {"conditions": conditions}
+        item["metadata"]["uid"] = item["metadata"]["name"]
+        return web.Response(body=self._others[request.match_info["kind"]].put(item, "MODIFIED"))
 
     async def _create_pod(self, request):
         asked_at, pod = time.perf_counter(), await request.json()

@@ -32,7 +32,7 @@ CONFIGS = 100
 EVENTS_PER_SECOND = 500
 STEADY_SECONDS = 60
 DELETIONS = 200
-SOAK_EVENTS = 1_000_000
+SOAK_EVENTS = 6_000_000
 
 
 def configs():
@@ -178,7 +178,7 @@ async def run():
 
 async def soak():
     replay = Replay(SIZES[-1], SIZES[-1] // PODS_PER_NODE, configs())
-    milestones, memory = range(0, SOAK_EVENTS + 1, SOAK_EVENTS // 5), []
+    milestones, memory = range(0, SOAK_EVENTS + 1, SOAK_EVENTS // 6), []
     async with operator_against(replay) as (process, _):
         await filled(replay)
         first = replay.pods.version

@@ -223,8 +223,8 @@ async def test_our_own_status_write_is_not_repeated_while_the_store_lacks_it(rig
         await rig.cluster.add_nodes(1)
         await rig.operator.reconciles_again()
 
+    await eventually(lambda: len(rig.proxy.status_patches) > 1)
     patches = rig.proxy.status_patches
-    assert len(patches) > 1
     assert all(earlier != later for earlier, later in itertools.pairwise(patches))
 
 

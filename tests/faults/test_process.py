@@ -31,8 +31,8 @@ async def test_a_wall_clock_jump_costs_neither_the_lease_nor_a_cooldown(rig, clu
 
 
 A_HANDLER_THAT_RAISES = """
-from bufferop.controller.handlers import Handlers
-Handlers._pod_changed = lambda *_: 1 / 0
+from bufferop.cache.cluster_cache import ClusterCache
+ClusterCache._pod_changed = lambda *_: 1 / 0
 """
 
 
@@ -49,10 +49,9 @@ async def test_the_process_ends_if_a_core_task_dies_and_gives_up_the_lease(clust
 
 A_RECONCILE_THAT_HANGS = """
 import asyncio
-from bufferop.controller import reconciler
-from bufferop.controller import controller
+from bufferop.controllers.bufferconfig import controller, reconciler
 from bufferop.runtime import watchdog
-reconciler.Reconciler.reconcile = lambda *_: asyncio.Event().wait()
+reconciler.Reconciler.observe = lambda *_: asyncio.Event().wait()
 controller._LONGEST_RECONCILE = watchdog.GRACE = 0
 """
 

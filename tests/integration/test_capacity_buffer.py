@@ -22,6 +22,26 @@ async def test_backends_switch_without_a_gap(cluster, autoscaler):
     await virtual_pods.switches_without_a_gap(cluster, autoscaler)
 
 
+async def test_the_buffer_stays_for_as_long_as_a_quota_refuses_its_pods(cluster, autoscaler):
+    config = await cluster.add_config(virtual(2))
+    await config.has("Ready", "Filled")
+    quota = await cluster.create("v1", "ResourceQuota", "none", spec={"hard": {"pods": "0"}})
+    path = f"/api/v1/namespaces/{cluster.namespace}/resourcequotas/none"
+
+    async def is_in_force():
+        return (await cluster.get(path))["status"]["used"]
+
+    await eventually(is_in_force)
+
+    await config.edit({"bufferPods": {"backend": "pods"}})
+
+    await config.says("Ready", "CreateRefused", "exceeded quota")
+    assert [each["spec"]["replicas"] for each in await owned(cluster, "CapacityBuffer")] == [2]
+    await cluster.delete(quota)
+    await config.filled(2)
+    await eventually(lambda: owned(cluster, "CapacityBuffer"), equals=[])
+
+
 async def test_a_missing_crd_is_named_and_an_older_version_may_come_later(cluster, operator):
     await cluster.add_nodes(1)
     config = await cluster.add_config(virtual(2, "pods"))

@@ -60,6 +60,8 @@ class ApiServer:
         """All that the operator asked for but watches, refused requests included."""
         self.watching = Counter()
         """The open watches, by resource."""
+        self.observers = []
+        """Each is told the event's type, the resource and the object, after every write."""
         self._discovery = {}
         self._objects = defaultdict(dict)
         self._history = defaultdict(list)
@@ -247,6 +249,8 @@ class ApiServer:
         self._objects[resource][manifest["metadata"]["uid"]] = manifest
         self._history[resource].append((self._version, _line(event_type, manifest)))
         self._wake(resource)
+        for observer in self.observers:
+            observer(event_type, resource, manifest)
         return manifest
 
     def _wake(self, resource):

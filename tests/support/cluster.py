@@ -13,9 +13,10 @@ from bufferop.cluster import well_known
 from bufferop.kube.client import JSON_PATCH, MERGE_PATCH
 from bufferop.kube.errors import ApiError
 from bufferop.sandbox import objects
-from bufferop.sandbox.autoscaler import StandInAutoscaler, new_node_name
+from bufferop.sandbox.autoscaler import new_node_name
 from bufferop.sandbox.cluster import in_background
 from bufferop.simulation.autoscaler import Pool, Rules
+from tests.support.capacity_buffers import AutoscalerWithBuffers
 from tests.support.operator import Operator
 from tests.support.specs import ZONE
 from tests.support.views import Node, Pod, Role
@@ -173,7 +174,9 @@ class Cluster:
         return await operator.leading() if lead else operator
 
     async def start_autoscaler(self, *pools, rules=QUICK_RULES):
-        autoscaler = StandInAutoscaler(self.client, self.box.cache, pools or [pool()], rules, 0.5)
+        autoscaler = AutoscalerWithBuffers(
+            self.client, self.box.cache, pools or [pool()], rules, 0.5
+        )
         await self.cleanup.enter_async_context(in_background(autoscaler.run()))
         return autoscaler
 

@@ -14,8 +14,8 @@ from datetime import UTC, datetime
 import yaml
 from structlog.testing import capture_logs
 
-from bufferop.controller.controller import Controller
-from bufferop.controller.settings import Settings
+from bufferop.operator.manager import lead
+from bufferop.operator.settings import Settings
 from bufferop.planning.policy import Policy
 from bufferop.runtime.watchdog import Watchdog
 from bufferop.sandbox.cluster import in_background
@@ -41,11 +41,11 @@ def on_virtual_cluster(test):
     async def run(**arguments):
         random.seed(0)  # For the controller's jitter and pod names.
         with wall_clock_from(START), capture_logs() as logs:
-            cluster = VirtualCluster()
+            cluster = VirtualCluster(logs)
             async with in_background(cluster.run_scheduler()), cluster.controller:
                 await test(cluster, **arguments)
         # The controller survives a reconcile that raises, but a test must not.
-        assert [line for line in logs if line.get("exc_info")] == []
+        assert cluster.take_tracebacks() == []
 
     _, *others = inspect.signature(test).parameters.values()
     run.__signature__ = inspect.Signature(others)
@@ -60,8 +60,15 @@ async def until(condition, within):
         await asyncio.sleep(0.05)
 
 
+async def burst(cluster, config, size, name="web", **spec):
+    pods = [cluster.add_pod(f"{name}-{index}", replica_set=name, **spec) for index in range(size)]
+    await asyncio.sleep(0.1)
+    cluster.preempt_for(pods[0], config.pods[0])
+
+
 class VirtualCluster:
-    def __init__(self):
+    def __init__(self, logs):
+        self._logs = logs
         self.api = ApiServer()
         self.controller = AsyncExitStack()
         self.phase_when_bound = "Running"
@@ -77,8 +84,8 @@ class VirtualCluster:
         await self.controller.aclose()
         settings = Settings("127.0.0.1", 0, Policy(**policy), election=None, dry_run=dry_run)
         self.metrics = Metrics()
-        controller = Controller(self.api, settings, _KUBERNETES, self.metrics, Traces(), Watchdog())
-        await self.controller.enter_async_context(in_background(controller.run()))
+        term = lead(self.api, settings, _KUBERNETES, self.metrics, Traces(), Watchdog())
+        await self.controller.enter_async_context(in_background(term))
 
     async def start(self, spec, cpu=64):
         """Add a node and a config, start the controller, and wait for a full buffer."""
@@ -135,6 +142,9 @@ class VirtualCluster:
     @property
     def pods(self):
         return [Pod.of(each) for each in self.api.objects("pods")]
+
+    def take_tracebacks(self):
+        return [line.pop("exc_info") for line in self._logs if "exc_info" in line]
 
     def metric(self, name, **labels):
         """The sum of the series that have these labels, or None if there is none."""

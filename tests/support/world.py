@@ -9,10 +9,12 @@ from bufferop.api.status import Status
 from bufferop.cache.state import ClusterState, Installed
 from bufferop.cluster.priority import PriorityClass
 from bufferop.cluster.snapshot import Snapshot
-from bufferop.planning.context import Context
-from bufferop.planning.plan import plan
+from bufferop.planning.memory import Memory
+from bufferop.planning.policy import Policy
+from bufferop.planning.sizing.estimates import adaptive_status
 from bufferop.simulation.autoscaler import Autoscaler, Rules
 from bufferop.simulation.cluster import VirtualCluster
+from bufferop.status.report import full_plan
 from tests.support import records
 
 
@@ -22,6 +24,7 @@ class World:
         self._cluster = VirtualCluster(self.snapshot, 0)
         self.pods = self._cluster.pods
         self.status = Status()
+        self.admitted = {}
         self.seconds = 0
         self.config = records.config(spec)
         self._pool = pool
@@ -65,9 +68,18 @@ class World:
         snapshot = copy.deepcopy(self.snapshot)
         return ClusterState(snapshot, configs, list(self.pods.values()))
 
-    def plan(self, **context):
+    def memory(self, policy=None):
+        """A new one each time, so every test shows that only the status has to be remembered."""
+        memory = Memory(self.config, self.status, self.snapshot, policy or Policy())
+        memory.admitted = self.admitted
+        return memory.refreshed(records.at(self.seconds))
+
+    def plan(self, policy=None, histories=None, **known):
         now = records.at(self.seconds)
-        planned = plan(self.config, self.snapshot, self.status, now, Context(**context))
+        if histories:
+            learned = adaptive_status(self.config.spec, histories, None, now)
+            self.status = self.status.model_copy(update={"adaptive": learned})
+        planned = full_plan(self.memory(policy).inputs(now, **known))
         self.status = planned.status
         return planned
 

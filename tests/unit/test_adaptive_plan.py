@@ -7,15 +7,12 @@ from bufferop.adaptive.stored import read_history
 from bufferop.api.spec import Spec
 from bufferop.cluster.pod import Role
 from bufferop.cluster.well_known import SHAPE_LABEL
-from bufferop.planning.groups import groups_of
 from bufferop.planning.key import BUFFER_PODS
-from bufferop.planning.learners import Learners
-from bufferop.planning.policy import Policy
-from bufferop.planning.status.events import events_between
 from bufferop.simulation.autoscaler import Pool
 from bufferop.simulation.examples import example
 from bufferop.simulation.replay import Scenario, replay
 from bufferop.simulation.trace import Trace
+from bufferop.status.events import events_between
 from tests.support import records, specs
 from tests.support.learning import DAY, START, adaptive, cores, history_of
 from tests.support.world import World
@@ -31,13 +28,6 @@ def recalled(spec):
     for index in range(50):
         requests, created = cores(1 if index % 5 else 8), records.at(-600 * (index // 10))
         world.put(replace(records.workload("a"), requests=requests, created=created))
-    learners, now = Learners(world.snapshot), records.at(0)
-    learners.match(
-        world.config, groups_of(world.config, Policy(), world.snapshot), world.status, now
-    )
-    list(learners.recall(now))
-    world.status = learners.with_shapes(world.config, world.status, now)
-    world.plan(histories=learners.histories)
     world.converge()
     return world
 
@@ -115,7 +105,8 @@ def test_a_plan_with_no_operator_goes_by_the_stored_history():
 def test_a_damaged_history_is_replaced_with_a_warning(stored):
     before, after = planned(adaptive(), stored=stored)
     assert [
-        (each.reason, each.severity == "warning") for each in events_between(before, after)
+        (each.reason.name, each.reason.severity == "warning")
+        for each in events_between(before, after)
     ] == [("HistoryDiscarded", True)]
     assert read_history(after.adaptive.history).starts == 0
 

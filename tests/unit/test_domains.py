@@ -20,7 +20,6 @@ from bufferop.cluster import decode, wire
 from bufferop.cluster.node import HOSTNAME_LABEL
 from bufferop.cluster.pod import Role
 from bufferop.planning.key import BUFFER_PODS
-from bufferop.planning.learners import Learners
 from bufferop.planning.policy import Policy
 from bufferop.planning.sizing.shares import Claim, share_out
 from tests.support import large_specs, records, specs
@@ -269,9 +268,7 @@ def test_each_zone_has_a_history_of_its_own_in_status():
 
 def test_a_start_teaches_only_the_zone_that_it_is_in():
     world = converged(zoned(ADAPTIVE), "ab")
-    learners = Learners(world.snapshot)
-    groups = {key: each.group for key, each in world.plan().groups.items()}
-    learners.match(world.config, groups, world.status, records.at(0))
+    learners = world.memory().learners
 
     pod = records.workload("b")
     for learner in learners:

@@ -228,3 +228,13 @@ def test_the_pods_foretold_are_those_that_the_planner_then_makes_and_removes(old
     assert [each.settles_at for each in item.groups] == sizes
     growth = sum(each.create - each.delete for each in item.groups)
     assert growth == len(world.pods) - len(before)
+
+
+def test_a_new_adaptive_buffer_is_sized_from_the_pods_that_run_as_the_operator_does():
+    spec = {"bufferPods": {"strategy": "adaptive", "number": 0}}
+    world = world_of(spec, *[3] * 12)
+
+    item = forecast(world, spec, installed=False)
+    world.converge()
+
+    assert sum(group.create for group in item.groups) == len(world.having(Role.BUFFER)) > 0

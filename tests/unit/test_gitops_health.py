@@ -8,7 +8,7 @@ from lupa.lua51 import LuaRuntime
 from bufferop.api import names
 from bufferop.api.crd import custom_resource_definition
 from bufferop.cluster import well_known
-from bufferop.planning.context import ScaleUpEvent
+from bufferop.planning.inputs import ScaleUpEvent
 from tests.support import records, specs
 from tests.support.cluster import ROOT
 from tests.support.world import World

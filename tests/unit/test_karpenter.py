@@ -9,9 +9,9 @@ from bufferop.cli.commands.plan.output import plan_text
 from bufferop.cli.inputs.configs import validate_configs
 from bufferop.cluster.pod import Role
 from bufferop.cluster.scope import REQUIRED, Scope
-from bufferop.planning.context import ScaleUpEvent
+from bufferop.planning.inputs import ScaleUpEvent
 from bufferop.planning.key import BUFFER_PODS
-from bufferop.planning.node_size import selects_a_size
+from bufferop.status.node_size import selects_a_size
 from tests.support import records, specs
 from tests.support.commands import as_read, manifest
 from tests.support.karpenter import INSTANCE_TYPE, NODE_POOL, in_pool

@@ -12,10 +12,8 @@ from bufferop.adaptive.starts import StartTracker
 from bufferop.cluster.placement import Placement
 from bufferop.cluster.pod import Role
 from bufferop.cluster.scope import Scope
-from bufferop.planning.estimates import learned_buffers
-from bufferop.planning.groups import groups_of
 from bufferop.planning.key import BUFFER_PODS
-from bufferop.planning.policy import Policy
+from bufferop.planning.sizing.estimates import learned_buffers
 from tests.support import records, specs
 from tests.support.learning import HOUR, SHAPE, START, adaptive
 from tests.support.world import World
@@ -32,7 +30,7 @@ class Scene:
         )
         world.put(*(records.workload("a") for _ in range(8)))
         world.converge()
-        groups = groups_of(world.config, Policy(), world.snapshot)
+        groups = world.memory().groups
         buffer = learned_buffers(world.config, groups)[BUFFER_PODS]
         self.learner = Learner(buffer, History.new(SHAPE), world.snapshot)
         self.history, self.needs = self.learner.history, []

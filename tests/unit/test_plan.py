@@ -6,10 +6,9 @@ from msgspec.structs import replace
 from bufferop.api.status import Status
 from bufferop.cluster import well_known
 from bufferop.cluster.pod import Role
-from bufferop.planning.groups import groups_of
 from bufferop.planning.key import BUFFER_PODS, HOLD_ANCHORS, spare_anchors
 from bufferop.planning.policy import Policy
-from bufferop.planning.status.events import events_between
+from bufferop.status.events import events_between
 from tests.support import specs
 from tests.support.records import node, placeholder, workload
 from tests.support.world import World
@@ -20,7 +19,7 @@ def fixed(number, **pod):
 
 
 def pod_of(world, group=BUFFER_PODS, **fields):
-    template = groups_of(world.config, Policy(), world.snapshot)[group].template
+    template = world.memory().groups[group].template
     return placeholder(template, **{"running": bool(fields.get("node"))} | fields)
 
 

@@ -16,10 +16,12 @@ async def runs(queue, seconds, workers=3, duration=1.0, then=lambda key: None):
 
     async def work():
         while True:
-            async with queue.take() as key:
-                started.append((key, now()))
+            started.append((key := await queue.get(), now()))
+            try:
                 await asyncio.sleep(duration)
                 then(key)
+            finally:
+                queue.done(key)
 
     tasks = [asyncio.create_task(work()) for _ in range(workers)]
     await asyncio.sleep(seconds)
@@ -77,13 +79,6 @@ async def test_retries_back_off_to_a_bound_until_forgotten():
     queue.forget("a")
     queue.retry("a")
     assert len(await runs(queue, 1.01)) == 1
-
-
-@on_virtual_time
-async def test_a_retry_waits_at_least_as_long_as_the_server_asked():
-    queue = WorkQueue()
-    queue.retry("a", at_least=20)
-    assert await runs(queue, 30) == [("a", 20)]
 
 
 @on_virtual_time

@@ -11,8 +11,8 @@ from bufferop.adaptive.starts import Start
 from bufferop.cluster.node import Taint
 from bufferop.cluster.pod import Role
 from bufferop.cluster.snapshot import Snapshot
-from bufferop.controller.held_room import HELD_SECONDS, HeldRoom
-from bufferop.controller.saved_starts import SavedStarts
+from bufferop.controllers.starts.held_room import HELD_SECONDS, HeldRoom
+from bufferop.controllers.starts.saved_starts import SavedStarts
 from tests.support.records import node, workload
 from tests.support.virtual_time import on_virtual_time
 
@@ -32,7 +32,8 @@ class Scene:
             self.snapshot.change_node(None, each)
         for pod in pods:
             self.snapshot.change_pod(None, pod)
-        self.room = HeldRoom(lambda name: [pod for pod in virtual if pod.node == name])
+        self.room = HeldRoom()
+        self.room.follow("uid", virtual)
         self._saved = SavedStarts(self.snapshot, self.room)
 
     def preempt(self, victim):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from bufferop.api.cron import NEVER, Cron
 from bufferop.api.once import Once
 from bufferop.api.schedule import Schedule
-from bufferop.planning.schedules import is_open, next_edge
+from bufferop.planning.rules.schedules import is_open, next_edge
 from tests.support import specs
 from tests.support.records import EPOCH, config, node, workload
 from tests.support.world import World

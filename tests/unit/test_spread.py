@@ -7,9 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bufferop.cluster.node import HOSTNAME_LABEL
-from bufferop.planning.groups import groups_of
 from bufferop.planning.key import BUFFER_PODS
-from bufferop.planning.policy import Policy
 from tests.support import records, specs
 from tests.support.specs import ZONE
 from tests.support.world import World
@@ -24,7 +22,7 @@ def running(constraints, pods_by_node):
     """A node's name starts with its zone."""
     nodes = [records.node(n, 64, {ZONE: n[0], HOSTNAME_LABEL: n}) for n in pods_by_node]
     world = World(spec_of(sum(pods_by_node.values()), constraints), *nodes)
-    template = groups_of(world.config, Policy(), world.snapshot)[BUFFER_PODS].template
+    template = world.memory().groups[BUFFER_PODS].template
     for node in Counter(pods_by_node).elements():
         world.put(records.placeholder(template, node=node, running=True, priority=-10))
     return world

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from bufferop.adaptive.starts import StartTracker
 from bufferop.cli.commands.recommend.configs import recommend
 from bufferop.cli.commands.recommend.evidence import Evidence
-from bufferop.planning.context import ScaleUpEvent
+from bufferop.planning.inputs import ScaleUpEvent
 from tests.support import records, specs
 from tests.support.records import decoded_node, karpenter_node
 from tests.support.world import World

@@ -153,7 +153,7 @@ def template_following_web(requests, strategy="fixed", **pod):
         None, decode.workload("Deployment", from_wire(manifest, wire.Workload))
     )
     planned = world.plan()
-    return planned.groups[BUFFER_PODS].group.template if planned.groups else planned.findings
+    return planned.groups[BUFFER_PODS].group.template if planned.groups else planned.findings[:1]
 
 
 def test_each_field_is_buffer_pods_else_the_workloads_else_the_top_levels():

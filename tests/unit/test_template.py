@@ -1,9 +1,10 @@
 import pytest
 
+from bufferop.api.status import Status
 from bufferop.cluster.snapshot import Snapshot
-from bufferop.planning.groups import groups_of
+from bufferop.planning.memory import Memory
 from bufferop.planning.policy import Policy
-from tests.support import specs
+from tests.support import records, specs
 from tests.support.records import config
 
 TOP = {"nodeSelector": {"tier": "top", "zone": "a"}, "tolerations": [{"key": "top"}]}
@@ -13,7 +14,8 @@ PREFIX = "buffer.tke.cloud.tencent.com"
 def templates(spec, policy=None):
     parsed = config(spec)
     assert parsed.errors == ()
-    return [group.template for group in groups_of(parsed, policy or Policy(), Snapshot()).values()]
+    memory = Memory(parsed, Status(), Snapshot(), policy or Policy()).refreshed(records.EPOCH)
+    return [group.template for group in memory.groups.values()]
 
 
 def test_the_hashes_of_a_plain_config_never_change():

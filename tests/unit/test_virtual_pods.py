@@ -1,5 +1,6 @@
 """Planning for the capacityBuffer backend."""
 
+from dataclasses import replace as replace_config
 from unittest.mock import patch
 
 import pytest
@@ -18,6 +19,7 @@ from bufferop.cluster.workload import DisruptionBudget, Quota
 from bufferop.cluster.workload_kind import FailedDryRun
 from bufferop.planning.key import BUFFER_PODS
 from bufferop.planning.policy import Policy
+from bufferop.planning.sizing.caps import allowance_of
 from bufferop.planning.stored_status import trusted
 from bufferop.scheduling.virtual_pods import place_virtual_pods
 from tests.support import records, specs
@@ -129,12 +131,15 @@ def test_real_pods_stay_until_the_autoscaler_has_taken_the_buffer_up():
     assert world.plan().groups[BUFFER_PODS].virtual.replicas == 4
 
 
-def test_the_buffer_goes_before_real_pods_come_unless_those_are_refused():
+def test_the_buffer_goes_before_real_pods_come_once_a_dry_run_has_passed():
     world = World(virtual(4), node("a"))
     write(world)
     world.edit(virtual(4, "pods"))
 
-    assert world.plan(refusals={BUFFER_PODS: "No."}).unused_objects == []
+    assert (
+        world.plan(unchecked=[world.memory().groups[BUFFER_PODS].template.hash]).unused_objects
+        == []
+    )
     assert world.plan(stale=True).unused_objects == []
     assert (len(world.plan().unused_objects), world.plan().has_writes) == (2, False)
     world.snapshot.capacity.buffers.clear()
@@ -167,12 +172,17 @@ def test_a_restart_does_not_cut_a_cooldown_short():
 
 def test_the_buffer_of_an_invalid_config_is_kept_and_counts_against_the_caps():
     world = World(virtual(6), node("a"))
-    before = write(world).usage.amounts
+    write(world)
     world.edit(virtual(6) | {"placeholderPod": {}})
 
     planned = world.plan()
 
-    assert (planned.unused_objects, planned.usage.amounts) == ([], before)
+    other, policy = records.config(virtual(6), "other"), Policy(max_placeholders=10)
+    allowance = allowance_of(
+        replace_config(other, uid="other"), [planned.claim], world.snapshot, policy
+    )
+    assert planned.unused_objects == []
+    assert [each.most(BUFFER_PODS, {})[0] for each in allowance] == [4, 4]
     assert planned.status.groups[0].current == 6
 
 

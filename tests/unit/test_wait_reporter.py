@@ -5,8 +5,8 @@ import json
 from msgspec import structs
 
 from bufferop.cluster.well_known import WAIT_ANNOTATION
-from bufferop.controller.wait_reporter import WaitReporter
-from bufferop.planning.waits.verdict import Fix, Verdict
+from bufferop.controllers.waits.reporter import WaitReporter
+from bufferop.diagnosis.verdict import Fix, Verdict
 from tests.support import records
 
 VERDICT = Verdict("NoBuffer", None, "No buffer is there.", Fix("Make one."))

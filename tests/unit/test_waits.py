@@ -10,9 +10,9 @@ from msgspec import structs
 from bufferop.cluster import decode
 from bufferop.cluster.node import HOSTNAME_LABEL, Taint
 from bufferop.cluster.workload import Workload
-from bufferop.planning.waits.diagnosis import Diagnosis
-from bufferop.planning.waits.launch import Allowance, plan_launch
-from bufferop.planning.waits.verdict import Waiting
+from bufferop.diagnosis.diagnosis import Diagnosis
+from bufferop.diagnosis.launch import Allowance, plan_launch
+from bufferop.diagnosis.verdict import Waiting
 from tests.support import records, specs
 from tests.support.specs import NO_COOLDOWN, ZONE
 from tests.support.world import World
@@ -62,16 +62,22 @@ def launch(world, pod, replicas, allowance=None):
     state = world.state()
     state.snapshot.admitted_workloads[workload.key] = pod
     return plan_launch(
-        workload, replicas, allowance, state.snapshot, state.buffers, state.policy, records.at(0)
+        workload,
+        replicas,
+        allowance,
+        state.snapshot,
+        lambda: state.buffers(records.at(0)),
+        state.policy,
+        records.at(0),
     )
 
 
 def verdict_on(world, pod):
     state = world.state()
     diagnosis = Diagnosis(Waiting(pod), state.snapshot, state.policy)
-    if diagnosis.has_room(state.buffers()):
+    if diagnosis.has_room(state.buffers(records.at(0))):
         return diagnosis.despite_room()
-    return diagnosis.among(state.buffers(), records.at(0))
+    return diagnosis.among(state.buffers(records.at(0)), records.at(0))
 
 
 def merged(target, patch):
@@ -132,7 +138,7 @@ def test_a_buffer_that_cannot_fill_is_not_called_used_up():
     world.converge()
     state = world.state()
     declined = {"type": "Ready", "status": "False", "reason": "AutoscalerDeclined"}
-    (only,) = state.buffers()
+    (only,) = state.buffers(records.at(0))
     conditions = [only.status.conditions[0].model_copy(update=declined)]
     stuck = replace(only, status=only.status.model_copy(update={"conditions": conditions}))
 

@@ -89,7 +89,7 @@ def test_a_burst_that_takes_every_placeholder_does_not_change_their_template():
     world.converge()
     (placeholder,), real = world.having(Role.BUFFER), replica(**SIDECAR)
     world.put(injected := replace(placeholder, requests=real.requests), real)
-    world.snapshot.admitted[world.config.uid] = {injected.template_hash: Admitted.of(injected)}
+    world.admitted = {injected.template_hash: Admitted.of(injected)}
 
     world.remove(injected)
 

@@ -10,8 +10,8 @@ from bufferop.cluster.anti_affinity import AntiAffinityTerm
 from bufferop.cluster.placement import Placement
 from bufferop.cluster.pod import Role
 from bufferop.cluster.selectors import selector_of
+from bufferop.controllers.preemption.claims import claim_for
 from bufferop.planning.key import BUFFER_PODS
-from bufferop.planning.yielding import claim_for
 from tests.support import specs
 from tests.support.records import node, workload
 from tests.support.world import World
@@ -97,11 +97,11 @@ def test_the_places_of_pods_that_gave_way_stay_empty():
     world = full(specs.fixed(3), node("a", 3))
     victims = claim(world, waiting(world, cpu=2)).victims
 
-    assert {pod.uid for pod in world.plan(yielded=victims).leftovers} == {
+    assert {pod.uid for pod in world.plan(vacated=victims).leftovers} == {
         pod.uid for pod in victims
     }
     world.remove(*victims)
-    assert not world.plan(yielded=victims).has_writes
+    assert not world.plan(vacated=victims).has_writes
     assert world.plan().groups[BUFFER_PODS].writes.create == (None, None)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from bufferop.api.spec import Spec
+from bufferop.api.spec import Control, Spec
 from bufferop.api.status import Status
 from bufferop.cluster.workload_kind import WorkloadKey
 from bufferop.loader.tree import FieldPath, dotted
@@ -19,7 +19,7 @@ _MAX_ERRORS = 100
 
 @dataclass(frozen=True, eq=False)
 class BufferConfig:
-    """One generation of a config. It compares by identity, which makes it a cheap cache key."""
+    """One generation of a config. It compares by identity."""
 
     namespace: str
     name: str
@@ -37,6 +37,10 @@ class BufferConfig:
     def workload_key(self) -> WorkloadKey | None:
         reference = self.spec.buffer_pods.workload if self.spec else None
         return reference.key(self.namespace) if reference else None
+
+    @property
+    def control(self) -> Control:
+        return self.spec.control if self.spec else Control()
 
     def __str__(self) -> str:
         return f"{self.namespace}/{self.name}"

@@ -13,12 +13,12 @@ from datetime import UTC, datetime, timedelta
 from bufferop.cache.events import ADDS_A_NODE, Event, list_events
 from bufferop.cluster.pod import FullPod
 from bufferop.kube.client import Client
-from bufferop.planning.context import ScaleUpEvent
+from bufferop.planning.inputs import ScaleUpEvent
 from bufferop.runtime.backoff import Backoff
 
 _SELECTOR = "involvedObject.kind={},source!=default-scheduler,source!=kubelet"
 _ORDER = "TriggeredScaleUp"
-# The next replacement of this config waits behind the request.
+# The status waits behind the request.
 _TIMEOUT = 3.0
 # No autoscaler answers sooner, and most pods find a node within it.
 _TOO_YOUNG = timedelta(seconds=2)
@@ -36,15 +36,17 @@ class AutoscalerEvents:
         self._selector = _SELECTOR.format(kind)
         self._pause = Backoff(2, 15)
 
-    async def refresh(self, waiting: Collection[FullPod]) -> None:
-        """Look again, if that is due."""
+    def is_due(self, waiting: Collection[FullPod]) -> bool:
         if not waiting:
             self.by_pod = None
             self._pause.reset()
-            return
         created_by = datetime.now(UTC) - _TOO_YOUNG
-        if self._pause.remaining or all(pod.created > created_by for pod in waiting):
-            return
+        return not self._pause.remaining and any(pod.created <= created_by for pod in waiting)
+
+    async def refresh(self, waiting: Collection[FullPod]) -> bool:
+        """Look again if that is due, and return whether it was."""
+        if not self.is_due(waiting):
+            return False
         self._pause.fail()
         # A CapacityBuffer still has the Events of its earlier waits.
         since = {pod.uid: pod.created - _REPEATED_AFTER for pod in waiting}
@@ -59,6 +61,7 @@ class AutoscalerEvents:
                 answers = _latest(await self._list(None, f"reason={_ORDER}")) | answers
         finally:
             self.by_pod = answers
+        return True
 
     @property
     def next_refresh(self) -> float:

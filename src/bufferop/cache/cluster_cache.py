@@ -7,6 +7,7 @@ from functools import partial
 from http import HTTPStatus
 from typing import Any, TypeVar
 
+from bufferop.adaptive.starts import Start, StartTracker
 from bufferop.cache import configs
 from bufferop.cluster import capacity_buffer as virtual
 from bufferop.cluster import decode, wire
@@ -18,6 +19,7 @@ from bufferop.cluster.selectors import Selector
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.kube.client import Client
 from bufferop.kube.errors import has_status
+from bufferop.runtime.clock import monotonic
 from bufferop.runtime.codec import Codec
 from bufferop.runtime.informer import Informer
 from bufferop.runtime.turns import give_way
@@ -40,11 +42,16 @@ class ClusterCache:
         self.snapshot = snapshot
         self.informers: dict[str, Informer[Any]] = {}
         """By resource."""
-        self.run_listeners: list[Callable[[str], None]] = []
+        self.run_handlers: list[Callable[[str], None]] = []
         """Each is told a pod's UID whenever the pod is read and runs, or has run to its end."""
+        self.start_handlers: list[Callable[[Pod | None, Pod | None, Start | None], None]] = []
+        """Each is told of every pod that changes, and of its start if that is the change."""
+        self.fresh_handlers: list[Callable[[], None]] = []
+        """Each is told when an informer has caught up."""
+        self._starts = StartTracker()
         self.images: dict[str, tuple[str, ...]] = {}
         """By the node's UID. They are not in its record, so that a pull causes no plan."""
-        self.image_listeners: list[Callable[[str], None]] = []
+        self.image_handlers: list[Callable[[str], None]] = []
         """Each is told the UID of a node whose images have changed."""
 
         def informer(
@@ -54,14 +61,13 @@ class ClusterCache:
             timing: WatchTiming = _USUAL,
         ) -> Informer[T]:
             made = Informer(client, path, codec, list(handlers), watchdog, timing)
+            made.fresh_handlers = self.fresh_handlers
             self.informers[made.path.rpartition("/")[2]] = made
             return made
 
         self.configs = informer(configs.PATH, configs.CODEC, timing=_LARGE_OBJECTS)
-        self.pods = informer("/api/v1/pods", Codec(wire.Pod, self._pod), snapshot.change_pod)
-        self.nodes = informer(
-            "/api/v1/nodes", Codec(wire.Node, self._node), snapshot.change_node, self._node_changed
-        )
+        self.pods = informer("/api/v1/pods", Codec(wire.Pod, self._pod), self._pod_changed)
+        self.nodes = informer("/api/v1/nodes", Codec(wire.Node, self._node), self._node_changed)
         self.classes = informer(
             "/apis/scheduling.k8s.io/v1/priorityclasses",
             Codec(wire.PriorityClass, decode.priority_class),
@@ -149,18 +155,26 @@ class ClusterCache:
         uid, images = raw.metadata.uid, listed_images(bytes(raw.status.images))
         if images != self.images.get(uid, ()):
             self.images[uid] = images
-            for listener in self.image_listeners:
-                listener(uid)
+            for handler in self.image_handlers:
+                handler(uid)
         return decode.node(raw)
 
     def _node_changed(self, old: Node | None, new: Node | None) -> None:
+        self.snapshot.change_node(old, new)
+        self._starts.node_changed(old, new, monotonic())
         if old is not None and new is None:
             self.images.pop(old.uid, None)
 
+    def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
+        self.snapshot.change_pod(old, new)
+        start = self._starts.pod_changed(old, new, monotonic())
+        for handler in self.start_handlers:
+            handler(old, new, start)
+
     def _pod(self, raw: wire.Pod) -> Pod | None:
         if raw.status.phase in ("Running", "Succeeded"):
-            for listener in self.run_listeners:
-                listener(raw.metadata.uid)
+            for handler in self.run_handlers:
+                handler(raw.metadata.uid)
         return decode.pod(raw)
 
 

@@ -1,7 +1,7 @@
 """A cluster as a read-only command finds it."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
@@ -9,13 +9,17 @@ from bufferop.api.config import BufferConfig
 from bufferop.api.status import Status
 from bufferop.cluster.pod import Pod
 from bufferop.cluster.snapshot import Snapshot
-from bufferop.planning.context import Context, ScaleUpEvent
-from bufferop.planning.finding import Finding, Severity
-from bufferop.planning.harm import FOUND_BY_DRY_RUN
-from bufferop.planning.plan import taken_by_others
+from bufferop.diagnosis.buffer import Buffer, buffers_of
+from bufferop.planning.finding import Finding, Reason
+from bufferop.planning.inputs import Inputs, ScaleUpEvent
+from bufferop.planning.memory import Memory
+from bufferop.planning.plan import plan
 from bufferop.planning.policy import Policy
-from bufferop.planning.questions import demand_counters
-from bufferop.planning.waits.buffer import Buffer, buffers_of
+from bufferop.planning.reasons import Degraded, Valid
+from bufferop.planning.sizing.caps import caps_of, seniority
+from bufferop.planning.sizing.demand import demand_counters
+from bufferop.planning.templates.harm import FOUND_BY_DRY_RUN
+from bufferop.status.conditions import findings_in
 
 
 class Installed(NamedTuple):
@@ -23,16 +27,10 @@ class Installed(NamedTuple):
     status: Status
     """As the operator last stored it."""
 
-    def stored(self, name: str, reasons: Collection[str], severity: Severity) -> list[Finding]:
-        """A condition's finding, for those that only the operator's own requests can show."""
-        found = self.status.condition(name)
+    def stored(self, *reasons: Reason) -> list[Finding]:
+        """The findings of its conditions, for those that only the operator can make."""
         is_current = self.status.observed_generation == self.config.generation
-        if found is not None and found.reason in reasons and is_current:
-            return [Finding(found.reason, found.message, severity)]
-        return []
-
-    def refusal(self, reason: str) -> list[Finding]:
-        return self.stored("Ready", [reason], "unfilled")
+        return [each for each in findings_in(self.status) if is_current and each.reason in reasons]
 
 
 @dataclass(frozen=True)
@@ -47,29 +45,36 @@ class ClusterState:
     backend_problem: str | None = None
     """Why CapacityBuffers cannot be read, and what to do."""
 
-    def buffers(self) -> list[Buffer]:
+    def memories(self, now: datetime) -> dict[tuple[str, str], Memory]:
+        return {key: self.memory(*each, now) for key, each in self.installed.items()}
+
+    def memory(self, config: BufferConfig, status: Status, now: datetime) -> Memory:
+        return Memory(config, status, self.snapshot, self.policy).refreshed(now)
+
+    def buffers(self, now: datetime) -> list[Buffer]:
         return [
             buffer
-            for config, status in self.installed.values()
-            for buffer in buffers_of(config, status, self.policy, self.snapshot)
+            for each in self.memories(now).values()
+            for buffer in buffers_of(each.config, each.status, each.groups, self.snapshot)
         ]
 
-    def context(self, now: datetime, *edited: tuple[BufferConfig, Status]) -> Context:
-        """What the operator would plan under, were these configs applied."""
-        configs: dict[tuple[str, str], tuple[BufferConfig, Status]] = dict(self.installed)
-        configs |= {(each.namespace, each.name): (each, status) for each, status in edited}
-        context = Context(
-            self.policy,
-            demand_counters=demand_counters(configs.values(), self.policy, self.snapshot),
+    def inputs(self, memory: Memory, among: Collection[Memory], now: datetime) -> Inputs:
+        """What the operator would plan one config from, beside the others."""
+        config, known = memory.config, []
+        found = self.installed.get((config.namespace, config.name))
+        if found is not None and found.config.generation == config.generation:
+            known = found.stored(*FOUND_BY_DRY_RUN, Valid.WorkloadUnreadable, *Degraded)
+        return memory.inputs(
+            now,
+            claims=[each.claim for each in among],
+            demand_counters=demand_counters(((e.config, e.groups) for e in among), self.policy),
             scale_up_events=self.scale_up_events,
-            stored_errors={
-                each.config.uid: error
-                for key, each in self.installed.items()
-                if configs[key][0].generation == each.config.generation
-                for error in each.stored(
-                    "Valid", (*FOUND_BY_DRY_RUN, "WorkloadUnreadable"), "error"
-                )
-            },
+            known=known,
         )
-        taken = taken_by_others(list(configs.values()), self.snapshot, now, context)
-        return replace(context, taken=taken)
+
+    def share_out(self, memories: Collection[Memory], now: datetime) -> None:
+        """Find the claims that they come to under the operator's caps. The second round has heard
+        of every config that is invalid."""
+        oldest_first = sorted(memories, key=lambda each: seniority(each.config))
+        for each in oldest_first * 2 if caps_of(self.policy) else ():
+            each.claim = plan(self.inputs(each, memories, now)).claim

@@ -21,6 +21,7 @@ from bufferop.cli.commands.record.command import record
 from bufferop.cli.commands.simulate.command import simulate
 from bufferop.cli.commands.status.command import status
 from bufferop.cli.flags.kubectl import in_our_order
+from bufferop.cli.flags.policy import with_flags
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -31,12 +32,12 @@ app = typer.Typer(
 app.command()(recommend)
 app.command()(migrate)
 app.command()(validate.validate)
-app.command()(plan)
-app.command()(status)
-app.command()(explain)
+app.command()(with_flags(plan))
+app.command()(with_flags(status))
+app.command()(with_flags(explain, "priority_cutoff", "allowed_namespaces", "suspend_all"))
 app.command()(record)
 app.command()(simulate)
-app.command()(run.run)
+app.command()(with_flags(run.run))
 app.command()(manifests.manifests)
 app.command()(demo)
 app.command()(completion.completion)

@@ -5,11 +5,10 @@ does not await. Changes may come in any order: a pod may name a node that is not
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from bufferop.cluster.admitted import Admitted
 from bufferop.cluster.anti_affinity import AntiAffinityTerm
 from bufferop.cluster.capacity_buffer import CapacityBuffers
 from bufferop.cluster.devices import Devices
@@ -45,8 +44,6 @@ class Snapshot:
         """The workload pods that the scheduler found no node for, by UID."""
         self.waiting_low_priorities: dict[tuple[int, Scope], int] = {}
         """How many of those have each priority below 0, and each scope."""
-        self.admitted: dict[str, Mapping[str, Admitted]] = {}
-        """What the API server last made of a template, by the config's UID and then the hash."""
         self.admitted_workloads: dict[tuple[str, str, str], Pod] = {}
         """What a dry run last made of a workload's template."""
         self.failed_dry_runs: dict[WorkloadKey, FailedDryRun] = {}
@@ -129,6 +126,10 @@ class Snapshot:
     def owned_by(self, namespace: str, uid: str) -> Collection[FullPod]:
         """The placeholders of one config. An owner in another namespace is no owner."""
         return self._owned.get((namespace, uid), {}).values()
+
+    def placeholders(self) -> Iterator[FullPod]:
+        """All that have an owner."""
+        return (pod for (_, uid), pods in self._owned.items() if uid for pod in pods.values())
 
     def pull_pods_of(self, namespace: str, uid: str) -> Collection[FullPod]:
         return self._pulling.get((namespace, uid), {}).values()

@@ -1,26 +1,36 @@
 """Something to tell the user. Conditions, Events and the commands' reports are made of these."""
 
 from collections.abc import Sequence
-from typing import Literal
-
-from msgspec import Struct
+from enum import Enum
+from typing import Literal, NamedTuple, Self
 
 Severity = Literal["error", "unfilled", "warning", "normal"]
+ConditionStatus = Literal["True", "False", "Unknown"]
 
 
-class Finding(Struct, frozen=True):
-    """As JSON, every field is public."""
+class Reason(Enum):
+    """A subclass is named after a condition, and lists its reasons with the gravest first."""
 
-    reason: str
-    """One word that scripts can rely on."""
+    def __new__(cls, *_: object) -> Self:
+        reason = object.__new__(cls)
+        reason._value_ = len(cls.__members__)
+        return reason
+
+    def __init__(self, status: ConditionStatus, severity: Severity, remedy: str = "") -> None:
+        self.status, self.severity, self._remedy = status, severity, remedy
+
+    def __call__(self, cause: str = "", remedy: str | None = None, **blanks: object) -> "Finding":
+        """A caller that knows a better remedy gives it. `blanks` fill in the declared one."""
+        remedy = self._remedy.format(**blanks) if remedy is None else remedy
+        return Finding(self, f"{cause} {remedy}".strip(), self.status)
+
+
+class Finding(NamedTuple):
+    reason: Reason
     message: str
     """What is the case, and what to do."""
-    severity: Severity = "warning"
-    """An error makes Valid False, and unfilled makes Ready False. Normal needs no attention."""
-
-
-def error(reason: str, message: str) -> Finding:
-    return Finding(reason, message, "error")
+    status: ConditionStatus
+    """What it makes of its condition."""
 
 
 def quote(words: str, most: int = 600) -> str:

@@ -1,7 +1,7 @@
 """Workload pods that rank no higher than a group's placeholders, and so cannot preempt them."""
 
 from bufferop.cluster.snapshot import Snapshot
-from bufferop.planning.template import Template
+from bufferop.planning.templates.template import Template
 
 
 def outranked_priorities(template: Template, snapshot: Snapshot) -> list[int]:

@@ -24,11 +24,11 @@ from bufferop.cluster.pod import FullPod, Role
 from bufferop.cluster.pulls import CONTAINER_PREFIX
 from bufferop.cluster.quantity import CPU, MEMORY, Resources, minus
 from bufferop.cluster.snapshot import Snapshot
-from bufferop.planning.group_plan import GroupPlan
-from bufferop.planning.harm import priority_bound
-from bufferop.planning.members import Health
+from bufferop.planning.diff.group_plan import GroupPlan
+from bufferop.planning.diff.members import Health
 from bufferop.planning.policy import Policy
-from bufferop.planning.template import Manifest, Template, digest_of, eviction_blockers
+from bufferop.planning.templates.harm import priority_bound
+from bufferop.planning.templates.template import Manifest, Template, digest_of, eviction_blockers
 from bufferop.scheduling.resources import insufficient
 
 # Enough for 10 GB at 3 MB/s. The kubelet ends the pod then, also if no operator runs.

@@ -11,7 +11,7 @@ from bufferop.adaptive.stored import UnreadableHistory, read_history
 from bufferop.api.config import BufferConfig
 from bufferop.api.status import AdaptiveStatus, GroupStatus, Peak, Status
 from bufferop.cluster.snapshot import Snapshot
-from bufferop.planning.groups import Groups, by_group
+from bufferop.planning.groups.group import Groups, by_group
 from bufferop.planning.key import GroupKey
 
 _EPOCH = datetime.fromtimestamp(0, UTC)

@@ -44,6 +44,7 @@ class Informer(Generic[T]):
     ) -> None:
         self.store: dict[str, T] = {}
         self.handlers = handlers
+        self.fresh_handlers: list[Callable[[], None]] = []
         self.synced = asyncio.Event()
         """Set once the handlers have had a whole list, and clear while they are given another."""
         self._watcher = Watcher(client, path, codec, watchdog, timing)
@@ -89,7 +90,7 @@ class Informer(Generic[T]):
                     case Listed():
                         await self._take_page(update)
                     case Connected() if self._fresh_from is None:
-                        self._fresh_from = monotonic() + self._catch_up
+                        self._fresh_in(self._catch_up)
                     case Interrupted(error) if self.optional and is_unavailable(error):
                         await self._do_without(error)
                     case Interrupted():
@@ -105,9 +106,9 @@ class Informer(Generic[T]):
         old, new = self.store.get(item.uid), item.record
         if new is UNREADABLE or new == old:
             return
-        if new is None:
-            del self.store[item.uid]
-        else:
+        # The old key goes too, or each record that has changed would keep two copies of its UID.
+        self.store.pop(item.uid, None)
+        if new is not None:
             self.store[item.uid] = new
         for handler in self.handlers:
             handler(old, new)
@@ -124,8 +125,13 @@ class Informer(Generic[T]):
         for item in relist.changes():
             await give_way()
             self._apply(item)
-        self._fresh_from = monotonic()
+        self._fresh_in(0)
         self.synced.set()
+
+    def _fresh_in(self, seconds: float) -> None:
+        self._fresh_from = monotonic() + seconds
+        for handler in self.fresh_handlers:
+            asyncio.get_running_loop().call_later(seconds, handler)
 
 
 async def _copy_in_steps(store: dict[str, T]) -> dict[str, T]:

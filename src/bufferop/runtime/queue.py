@@ -6,8 +6,7 @@ can never put work off.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Hashable
-from contextlib import asynccontextmanager
+from collections.abc import Hashable
 from typing import Generic, TypeVar
 
 from bufferop.runtime.backoff import Backoff
@@ -42,10 +41,10 @@ class WorkQueue(Generic[K]):
             timer.cancel()
         self._timers[key] = asyncio.get_running_loop().call_at(when, self._fire, key)
 
-    def retry(self, key: K, at_least: float = 0.0) -> None:
+    def retry(self, key: K) -> None:
         """Add the key after a delay that doubles each time, until `forget`."""
         backoff = self._failures.setdefault(key, Backoff(*self._retry_delays))
-        self.add_after(key, backoff.fail(at_least))
+        self.add_after(key, backoff.fail())
 
     def forget(self, key: K) -> None:
         self._failures.pop(key, None)
@@ -59,15 +58,6 @@ class WorkQueue(Generic[K]):
     def close(self) -> None:
         for key in list(self._timers):
             self.discard(key)
-
-    @asynccontextmanager
-    async def take(self) -> AsyncIterator[K]:
-        """`get`, and `done` at the end of the block."""
-        key = await self.get()
-        try:
-            yield key
-        finally:
-            self.done(key)
 
     async def get(self) -> K:
         """Wait for a key, which no other worker gets until `done`."""

@@ -9,7 +9,7 @@ from bufferop.runtime.turns import give_way
 
 T = TypeVar("T")
 
-_LARGEST_BATCH = 32
+LARGEST_BATCH = 32
 _DRAIN_SECONDS = 3.0
 
 
@@ -17,6 +17,7 @@ async def slow_start_batch(
     items: Sequence[T],
     write: Callable[[T], Awaitable[None]],
     go_on: Callable[[], bool] = lambda: True,
+    first: int = 1,
 ) -> None:
     """Write in batches of 1, 2, 4 and so on. After a batch with a failure, raise that and stop.
 
@@ -30,7 +31,7 @@ async def slow_start_batch(
         await give_way()
         await write(item)
 
-    done, size = 0, 1
+    done, size = 0, first
     while done < len(items) and go_on():
         batch = asyncio.gather(*map(in_turn, items[done : done + size]), return_exceptions=True)
         try:
@@ -42,4 +43,4 @@ async def slow_start_batch(
         for outcome in outcomes:
             if outcome is not None:
                 raise outcome
-        done, size = done + size, min(2 * size, _LARGEST_BATCH)
+        done, size = done + size, min(2 * size, LARGEST_BATCH)

@@ -15,7 +15,6 @@ from bufferop.kube.errors import KubeError
 from bufferop.runtime.events import EventRecorder
 from bufferop.sandbox import objects
 from bufferop.sandbox.cache import SandboxCache, pod_path
-from bufferop.sandbox.capacity_buffers import virtual_pods
 from bufferop.simulation.autoscaler import Autoscaler, Pool, Rules, Scan
 
 _serial = itertools.count(1)
@@ -61,13 +60,17 @@ class StandInAutoscaler:
                         await self._scan()
                 await asyncio.sleep(self._rules.scan_interval)
 
+    async def virtual_pods(self) -> Mapping[str, FullPod]:
+        """By UID. The sandbox has no CapacityBuffers, so this is for a subclass."""
+        return {}
+
     async def _scan(self) -> None:
         present = {node.name for node in self._cache.nodes}
         self.booting = [node for node in self.booting if node.name not in present]
         self._removing &= present
         if not self._removing:
             booting = Counter(node.pool.name for node in self.booting)
-            virtual = {pod.uid: pod async for pod in virtual_pods(self._client)}
+            virtual = await self.virtual_pods()
             pods = [*self._cache.pods, *virtual.values()]
             scan = self._model.scan(self._cache.nodes, pods, booting, time.time())
             self._removing.update(scan.remove)

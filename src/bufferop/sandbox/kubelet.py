@@ -59,14 +59,14 @@ class StandInKubelet:
 
     async def _work(self) -> None:
         while True:
-            async with self._queue.take() as uid:
-                try:
-                    if (pod := self._cache.pod(uid)) is not None:
-                        await self._sync(pod)
-                except KubeError:
-                    self._queue.retry(uid)
-                else:
-                    self._queue.forget(uid)
+            uid = await self._queue.get()
+            try:
+                if (pod := self._cache.pod(uid)) is not None:
+                    await self._sync(pod)
+                self._queue.forget(uid)
+            except KubeError:
+                self._queue.retry(uid)
+            self._queue.done(uid)
 
     async def _sync(self, pod: FullPod) -> None:
         if pod.terminating:

@@ -27,13 +27,20 @@ def place_virtual_pods(
         count = min(count, room_for(replace(pod, role=Role.WORKLOAD, priority=0), snapshot))
     ours = snapshot.usable_nodes(pod.scope)
     free: dict[NodeInfo, Resources] = {}
+    nodes_of = cache(snapshot.usable_nodes)
 
     @cache
     def ours_last(scope: Scope) -> list[NodeInfo]:
         """The autoscaler adds a node only for what is left over, so theirs go elsewhere first."""
-        return sorted(snapshot.usable_nodes(scope), key=set(ours).__contains__)
+        return sorted(nodes_of(scope), key=set(ours).__contains__)
 
-    for other, replicas in earlier:
+    # Only those matter that share nodes with ours, or with a later one that does.
+    rivals, contested = [], set(ours)
+    for other, replicas in reversed(list(earlier)):
+        if not contested.isdisjoint(nodes := nodes_of(other.scope)):
+            contested.update(nodes)
+            rivals.append((other, replicas))
+    for other, replicas in reversed(rivals):
         _place(other, replicas, ours_last(other.scope), free)
     return _place(pod, count, ours, free)
 

@@ -9,10 +9,9 @@ from msgspec.structs import replace
 
 from bufferop.cluster.node import Node
 from bufferop.cluster.pod import FullPod
-from bufferop.cluster.quantity import PODS
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.plan import Plan
-from bufferop.planning.template import Template, record_of
+from bufferop.planning.templates.template import Template
 from bufferop.scheduling.index import NodeIndex
 from bufferop.scheduling.scheduler import Scheduler
 
@@ -37,7 +36,6 @@ class VirtualCluster:
         self.pod_handlers: list[Callable[[FullPod | None, FullPod | None], None]] = []
         self.node_handlers: list[Callable[[Node | None, Node | None], None]] = []
         self._untried: list[str] = []
-        self._records: dict[tuple[str, str], FullPod] = {}
         # The space keeps these apart from every real name and UID.
         self._names = (f"placeholder {serial}" for serial in count())
         for pod in self.pods.values():
@@ -92,16 +90,9 @@ class VirtualCluster:
 
     def _new_pod(self, template: Template, node: Node | None) -> FullPod:
         name = next(name for name in self._names if name not in self.pods)
-        # Decoding a rendered pod is slow, and pods of one template differ only if they are pinned.
-        key = template.owner_uid, template.hash
-        if node is not None or key not in self._records:
-            pod = record_of(template.render(name, node))
-            placement = pod.placement if node else replace(pod.placement, scope=template.scope)
-            requests = {**template.requests, PODS: 1}
-            self._records[key] = replace(pod, requests=requests, placement=placement)
         priority = self.snapshot.priority_classes[template.priority_class].value
         created = datetime.fromtimestamp(self.now, UTC)
-        return replace(self._records[key], uid=name, name=name, priority=priority, created=created)
+        return replace(template.record(name, node), uid=name, priority=priority, created=created)
 
     def _mark_unschedulable(self, uid: str) -> None:
         if (pod := self.pods.get(uid)) is not None and not (pod.node or pod.unschedulable):

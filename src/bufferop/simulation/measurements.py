@@ -98,8 +98,5 @@ class Measurements:
     def restarted(self) -> None:
         self.drained += self._now >= self._warmup
 
-    def wait_percentiles(self) -> Waits:
-        return Waits.of(self.waits)
-
     def _slice(self, time: float) -> int:
         return max(0, min(int(SLICES * time / self._length), SLICES - 1))

@@ -10,29 +10,25 @@ from bufferop.api.config import BufferConfig
 from bufferop.api.status import Status
 from bufferop.cluster.node import Node
 from bufferop.cluster.pod import FullPod
-from bufferop.planning.context import Context
-from bufferop.planning.estimates import with_estimate
-from bufferop.planning.groups import groups_of
 from bufferop.planning.key import HOLD_ANCHORS
-from bufferop.planning.learners import Learners
-from bufferop.planning.plan import plan_writes
+from bufferop.planning.memory import Memory
+from bufferop.planning.plan import plan
 from bufferop.planning.policy import Policy
-from bufferop.planning.questions import sizing_fingerprint
 from bufferop.simulation.cluster import VirtualCluster
 
 
 class VirtualOperator:
     def __init__(self, config: BufferConfig, cluster: VirtualCluster) -> None:
         self.next_event = cluster.now
-        self._config = config = replace(config, spec=config.spec and config.spec.with_real_pods())
+        config = replace(config, spec=config.spec and config.spec.with_real_pods())
         self._cluster = cluster
-        self._status = Status()
-        self._groups = groups_of(config, Policy(), cluster.snapshot)
-        self._follows_nodes = HOLD_ANCHORS in self._groups or any(
-            each.variant.section for each in self._groups.values()
+        self._memory = Memory(config, Status(), cluster.snapshot, Policy())
+        groups = self._memory.refreshed(datetime.fromtimestamp(cluster.now, UTC)).groups
+        self._follows_nodes = HOLD_ANCHORS in groups or any(
+            each.variant.section for each in groups.values()
         )
-        self._learners = Learners(cluster.snapshot)
-        self._regroup(datetime.fromtimestamp(cluster.now, UTC))
+        self._learns_shapes = bool(config.spec and config.spec.learns_shapes)
+        self._learners = self._memory.learners
         self._must_plan_at = self._next_review = cluster.now
         self._load: list[object] = []
         self._figures: list[int] = []
@@ -54,51 +50,30 @@ class VirtualOperator:
 
     def reconcile(self) -> bool:
         """Plan if there is a reason to, and return whether pods were created or deleted."""
-        cluster = self._cluster
+        cluster, memory = self._cluster, self._memory
         if not (self._load_changed or cluster.now >= self.next_event):
             return False
-        now = datetime.fromtimestamp(cluster.now, UTC)
-        if cluster.now >= self._next_review:
-            self._review_shapes(now)
-        wrote = False
+        now, wrote = datetime.fromtimestamp(cluster.now, UTC), False
+        if self._learns_shapes and cluster.now >= self._next_review:
+            before = memory.groups
+            self._load_changed |= memory.refreshed(now).groups is not before
+            self._next_review = cluster.now + REVIEW_EVERY * bool(memory.status.adaptive)
         # Most checks find that only the time has passed, and these figures show that cheaply.
-        figures = self._learners.figures(self._status, cluster.now)
+        figures = self._learners.figures(memory.status, cluster.now)
         if self._load_changed or cluster.now >= self._must_plan_at or figures != self._figures:
-            histories = self._context.histories
-            groups = with_estimate(self._config, self._groups, self._status, histories, now)
-            load = sizing_fingerprint(groups, cluster.snapshot, now)
+            load = memory.fingerprint(now)
             wrote = (load != self._load or cluster.now >= self._must_plan_at) and self._plan(now)
             self._load, self._figures = load, figures
         self._load_changed, self.next_event = False, self._must_plan_at
         # An adaptive size moves in steps of time, so it is checked although nothing happens.
-        if self._context.histories and self._config.spec is not None:
-            due = cluster.now + self._config.spec.control.reconcile_interval
+        if self._learners.histories:
+            due = cluster.now + memory.config.control.reconcile_interval
             self.next_event = min(self.next_event, ceil(due / STEP) * STEP)
         return wrote
 
-    def _review_shapes(self, now: datetime) -> None:
-        before, self._status = (
-            self._status,
-            self._learners.with_shapes(self._config, self._status, now),
-        )
-        if self._status is not before:
-            self._regroup(now)
-            self._load_changed = True
-        if self._status.adaptive is not None:
-            self._next_review = self._cluster.now + REVIEW_EVERY
-
-    def _regroup(self, now: datetime) -> None:
-        self._groups = groups_of(self._config, Policy(), self._cluster.snapshot, self._status)
-        self._learners.match(self._config, self._groups, self._status, now)
-        self._context = Context(histories=self._learners.histories)
-
     def _plan(self, now: datetime) -> bool:
-        cluster = self._cluster
-        planned = plan_writes(self._config, cluster.snapshot, self._status, now, self._context)
-        self._status = planned.status
-        if self._follows_nodes:
-            self._regroup(now)
-        self._learners.follow(planned)
+        cluster, memory = self._cluster, self._memory
+        memory.remember(planned := plan(memory.refreshed(now).inputs(now)))
         cluster.apply(planned)
         change = planned.next_change
         self._must_plan_at = max(change.timestamp(), cluster.now + 0.001) if change else inf

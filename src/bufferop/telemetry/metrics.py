@@ -76,6 +76,12 @@ class Metrics(Collector):
             "Reconciles in which a request, or the operator itself, failed.",
             registry=registry,
         )
+        self.controller_failures = Counter(
+            f"{_PREFIX}controller_failures_total",
+            "Exceptions in a controller. Each is a bug.",
+            ["controller"],
+            registry=registry,
+        )
         self.reconcile_duration = Histogram(
             f"{_PREFIX}reconcile_duration_seconds",
             "How long a reconcile takes, its requests included.",

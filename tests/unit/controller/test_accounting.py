@@ -43,6 +43,7 @@ async def test_a_node_stops_counting_once_a_workload_needs_it(cluster):
     cluster.add_pod("web", cpu="3")
 
     await until(lambda: cluster.metric("node_cost_per_month") == 0, within=31)
+    await sleep(1)
     assert await spent_in(cluster, 100, "node_cost_total") == 0
 
 

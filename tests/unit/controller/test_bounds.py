@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bufferop.adaptive.stored import read_history
-from bufferop.controller.reconciler import Reconciler
+from bufferop.controllers.bufferconfig.reconciler import Reconciler
 from tests.support import large_specs, specs
 from tests.support.from_schema import repaired, spec_from_schema
 from tests.support.records import config as read

@@ -6,14 +6,8 @@ import pytest
 
 from tests.support import specs
 from tests.support.scenes import spread
-from tests.support.virtual_cluster import on_virtual_cluster, until
+from tests.support.virtual_cluster import burst, on_virtual_cluster, until
 from tests.support.virtual_time import now
-
-
-async def burst(cluster, config, size, name="web", **spec):
-    pods = [cluster.add_pod(f"{name}-{index}", replica_set=name, **spec) for index in range(size)]
-    await sleep(0.1)
-    cluster.preempt_for(pods[0], config.pods[0])
 
 
 def real_pods_running(cluster):
@@ -74,7 +68,7 @@ async def test_the_replacement_for_one_of_a_few_pods_does_not_wait(cluster):
     "spec", [{"topologySpreadConstraints": [spread()]}, {"nodeSelector": {"pool": "other"}}]
 )
 @on_virtual_cluster
-async def test_nothing_is_ceded_for_pods_that_may_not_use_the_room(cluster, spec):
+async def test_nothing_gives_way_to_pods_that_may_not_use_the_room(cluster, spec):
     config = await cluster.start(specs.fixed(4), cpu=4)
 
     await burst(cluster, config, 6, **spec)

@@ -4,7 +4,7 @@ from asyncio import sleep
 
 import pytest
 
-from bufferop.controller.named_workloads import MAX_KINDS
+from bufferop.cache.named_workloads import MAX_KINDS
 from bufferop.sandbox import objects
 from tests.support import specs
 from tests.support.answers import refused

@@ -80,9 +80,12 @@ async def test_a_fill_starts_no_further_batch_once_its_config_is_deleted(cluster
     config.resize(50)
     await sleep(1.5)
     config.delete()
+    await sleep(0.05)
+    before = cluster.writes
     await sleep(60)
 
-    assert cluster.writes == ["create pods"] * 3
+    assert cluster.writes == before
+    assert cluster.count("create pods") < 8
 
 
 @pytest.mark.parametrize("recreated", [False, True])

@@ -56,14 +56,6 @@ def run(
     dry_run: Annotated[
         bool, option("--dry-run", "Log what would be done. Write nothing, not even the Lease.")
     ] = False,
-    placeholder_image: policy.PlaceholderImage = None,
-    allowed_images: policy.AllowedImages = None,
-    priority_cutoff: policy.PriorityCutoff = None,
-    max_placeholders: policy.MaxPlaceholders = None,
-    max_requests: policy.MaxRequests = None,
-    max_spare_nodes: policy.MaxSpareNodes = None,
-    allowed_namespaces: policy.AllowedNamespaces = None,
-    suspend_all: policy.SuspendAll = None,
     log_level: Annotated[
         Literal["debug", "info", "warning", "error"], option("--log-level", "What to log.")
     ] = "info",
@@ -83,10 +75,10 @@ def run(
     with long_lived_allocations(), hidden("rich"):
         import structlog
 
-        from bufferop.controller.process import operate
-        from bufferop.controller.settings import Election, Settings, StartupError
         from bufferop.kube.credentials import find_credentials, in_cluster
         from bufferop.kube.errors import CredentialsError
+        from bufferop.operator.process import operate
+        from bufferop.operator.settings import Election, Settings, StartupError
         from bufferop.planning.policy import Policy
         from bufferop.runtime.election import LeaseTiming
         from bufferop.telemetry.logs import configure_logs

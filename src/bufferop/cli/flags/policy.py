@@ -1,6 +1,9 @@
 """The flags that say how the operator treats every config, for `run` and for what predicts it."""
 
+import inspect
 from collections.abc import Callable, Mapping
+from functools import wraps
+from inspect import Parameter
 from typing import Annotated, Any
 
 import typer
@@ -13,52 +16,6 @@ _LARGEST = 2**31 - 1
 _image_name = matching(r"[!-~]+", f"an image, such as {names.PAUSE_IMAGE}")
 
 
-def _flag(flag: str, meaning: str, metavar: str) -> Any:
-    return option(flag, meaning, metavar=metavar)
-
-
-PlaceholderImage = Annotated[
-    str | None,
-    _flag(
-        "--placeholder-image", f"For configs that name none, if not {names.PAUSE_IMAGE}.", "IMAGE"
-    ),
-]
-AllowedImages = Annotated[
-    str | None,
-    _flag(
-        "--allowed-images",
-        "The only other images that configs may name, separated by commas; * matches anything.",
-        "PATTERNS",
-    ),
-]
-PriorityCutoff = Annotated[
-    str | None,
-    _flag("--priority-cutoff", "The autoscaler ignores pods below this, if not -10.", "PRIORITY"),
-]
-MaxPlaceholders = Annotated[
-    str | None, _flag("--max-placeholders", "The most for all configs together.", "COUNT")
-]
-MaxRequests = Annotated[
-    str | None,
-    _flag("--max-requests", "The most that they may request: cpu=100,memory=400Gi.", "RESOURCES"),
-]
-MaxSpareNodes = Annotated[
-    str | None, _flag("--max-spare-nodes", "The most for all configs together.", "COUNT")
-]
-AllowedNamespaces = Annotated[
-    str | None,
-    _flag(
-        "--allowed-namespaces",
-        "Only configs in these get placeholders; separated by commas, and * matches anything.",
-        "PATTERNS",
-    ),
-]
-SuspendAll = Annotated[
-    bool | None,
-    option("--suspend-all/--no-suspend-all", "Remove every placeholder of every config."),
-]
-
-
 def _whole_number(least: int) -> Callable[[str], int]:
     def read(text: str) -> int:
         try:
@@ -69,6 +26,9 @@ def _whole_number(least: int) -> Callable[[str], int]:
         raise typer.BadParameter(f"{text!r} is not a whole number from {least} to {_LARGEST}")
 
     return read
+
+
+_priority = _whole_number(-_LARGEST - 1)
 
 
 def _patterns(text: str) -> tuple[str, ...]:
@@ -87,22 +47,43 @@ def _requests(text: str) -> tuple[tuple[str, int], ...]:
         raise typer.BadParameter(str(error)) from None
 
 
-_READERS: dict[str, Callable[[str], object]] = {
-    "placeholder_image": _image_name,
-    "allowed_images": _patterns,
-    "priority_cutoff": _whole_number(-_LARGEST - 1),
-    "max_placeholders": _whole_number(0),
-    "max_requests": _requests,
-    "max_spare_nodes": _whole_number(0),
-    "allowed_namespaces": _patterns,
-    "suspend_all": is_true,
+_TOTAL = "The most for all configs together."
+_LIST = "separated by commas; * matches anything."
+_FLAGS: dict[str, tuple[Callable[[str], object], str, str]] = {
+    "placeholder_image": (_image_name, "IMAGE", f"The default image, if not {names.PAUSE_IMAGE}."),
+    "allowed_images": (_patterns, "PATTERNS", f"The only other images for configs, {_LIST}"),
+    "priority_cutoff": (_priority, "PRIORITY", "The autoscaler ignores pods below it, if not -10."),
+    "max_placeholders": (_whole_number(0), "COUNT", _TOTAL),
+    "max_requests": (_requests, "RESOURCES", "The most that they may request: cpu=100,memory=4Ti."),
+    "max_spare_nodes": (_whole_number(0), "COUNT", _TOTAL),
+    "allowed_namespaces": (_patterns, "PATTERNS", f"The only ones that get placeholders, {_LIST}"),
+    "suspend_all": (is_true, "", "Remove every placeholder of every config."),
 }
+"""By the field of a Policy: how to read the value, its name in the help, and its meaning."""
+
+
+def with_flags(command: Callable[..., None], *only: str) -> Callable[..., None]:
+    """Give a command these flags, or all. It reads them with `policy_fields`."""
+    own = list(inspect.signature(command).parameters.values())
+
+    @wraps(command, assigned=("__name__", "__doc__"))
+    def run(**given: object) -> None:
+        command(**{each.name: given[each.name] for each in own})
+
+    added = []
+    for name in only or _FLAGS:
+        (_, metavar, meaning), flag = _FLAGS[name], f"--{name.replace('_', '-')}"
+        switch = Annotated[bool | None, option(f"{flag}/--no-{flag[2:]}", meaning)]
+        kind = Annotated[str | None, option(flag, meaning, metavar=metavar)] if metavar else switch
+        added.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind))
+    vars(run).update(__signature__=inspect.Signature(own + added))
+    return run
 
 
 def policy_fields(given: Mapping[str, object]) -> dict[str, Any]:
     """The fields of a Policy for those of these flags, named as parameters, that have a value."""
     fields = {}
-    for name, read in _READERS.items():
+    for name, (read, _, _) in _FLAGS.items():
         if given.get(name) is not None:
             try:
                 fields[name] = read(str(given[name]))

@@ -14,8 +14,8 @@ from bufferop.cluster import well_known
 from bufferop.cluster.quantity import MEMORY, is_tiny_memory
 from bufferop.loader.document import Document, Problem, Reading
 from bufferop.loader.tree import FieldPath, value_at
-from bufferop.planning.lint import lint
-from bufferop.planning.status.ignored_settings import ignored_settings
+from bufferop.status.ignored_settings import ignored_settings
+from bufferop.status.lint import lint
 
 _SEPARABLE = [("spec", name) for name in ("control", "pricing", "schedules", "suspend")]
 

@@ -8,13 +8,29 @@ from msgspec import Struct
 
 from bufferop.api.schedule import Schedule
 from bufferop.cluster.quantity import format_amount
+from bufferop.planning.finding import Finding, Severity
 from bufferop.planning.key import GroupKey
 from bufferop.planning.plan import Plan
-from bufferop.planning.schedules import is_open, next_change
+from bufferop.planning.rules.schedules import is_open, next_change
 
 
 class Report(Struct, rename="camel", kw_only=True):
     pass
+
+
+class FindingReport(Report):
+    reason: str
+    """One word that scripts can rely on."""
+    message: str
+    severity: Severity
+
+
+def finding_reports(findings: Iterable[Finding]) -> list[FindingReport]:
+    """Those that need attention."""
+    told = dict.fromkeys(
+        (each.reason.name, each.message, each.reason.severity) for each in findings
+    )
+    return [FindingReport(*each) for each in told if each[2] != "normal"]
 
 
 class Window(Report, kw_only=True):

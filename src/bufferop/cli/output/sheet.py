@@ -7,11 +7,11 @@ from zoneinfo import ZoneInfo
 from rich.console import Console
 from rich.text import Text
 
-from bufferop.cli.output.report import GroupReport, PrePullReport, Window
+from bufferop.cli.output.report import FindingReport, GroupReport, PrePullReport, Window
 from bufferop.cli.output.text import counted, printable, shape_in_words
-from bufferop.planning.finding import Finding, some
+from bufferop.planning.finding import some
 from bufferop.planning.key import in_domain
-from bufferop.planning.status.statistics import money
+from bufferop.status.statistics import money
 
 Part = str | tuple[str, str]
 """Text, or text and its style."""
@@ -61,7 +61,7 @@ class Sheet:
             nodes = f"{pre_pull.warm_nodes} of {counted(pre_pull.nodes, 'node')}"
             self.row("images", f"{nodes} warm with {some(pre_pull.images)}")
 
-    def findings(self, findings: Iterable[Finding]) -> None:
+    def findings(self, findings: Iterable[FindingReport]) -> None:
         for each in findings:
             self.row(each.severity, (each.reason, _SEVERITIES[each.severity]), f": {each.message}")
 

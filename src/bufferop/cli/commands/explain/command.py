@@ -28,9 +28,6 @@ def explain(
     output: Output = "table",
     kubeconfig: Kubeconfig = None,
     context: Context = None,
-    priority_cutoff: policy.PriorityCutoff = None,
-    allowed_namespaces: policy.AllowedNamespaces = None,
-    suspend_all: policy.SuspendAll = None,
 ) -> None:
     """Say why a pod waits or waited, or how many replicas would start at once.
 

@@ -10,11 +10,11 @@ from bufferop.cli.commands.explain.timeline import timeline
 from bufferop.cli.inputs.cluster import read_cluster
 from bufferop.cli.inputs.connection import CannotRead
 from bufferop.cluster.pod import FullPod, Role
+from bufferop.diagnosis.diagnosis import Diagnosis
+from bufferop.diagnosis.verdict import Fix, Verdict, Waiting, replica_key
 from bufferop.kube.client import Client
 from bufferop.planning.finding import quote
-from bufferop.planning.status.ready import scheduler_says
-from bufferop.planning.waits.diagnosis import Diagnosis
-from bufferop.planning.waits.verdict import Fix, Verdict, Waiting, replica_key
+from bufferop.status.ready.causes import scheduler_says
 
 _A_MOMENT = timedelta(seconds=LONGEST_PREEMPTION)
 
@@ -55,7 +55,7 @@ async def _while_it_waits(
         if stored is None:
             raise
         return stored
-    snapshot, replica, buffers = state.snapshot, replica_key(pod), state.buffers()
+    snapshot, replica, buffers = state.snapshot, replica_key(pod), state.buffers(now)
     others = [
         each
         for each in snapshot.unschedulable.values()

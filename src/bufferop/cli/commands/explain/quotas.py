@@ -11,9 +11,9 @@ from bufferop.cluster import decode, wire
 from bufferop.cluster.pod import Pod
 from bufferop.cluster.quantity import PODS, Resources, parse_amount
 from bufferop.cluster.snapshot import Snapshot
+from bufferop.diagnosis.launch import Allowance
 from bufferop.kube.client import Client
 from bufferop.kube.errors import KubeError
-from bufferop.planning.waits.launch import Allowance
 
 
 async def allowance_for(

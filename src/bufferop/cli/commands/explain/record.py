@@ -14,9 +14,9 @@ from bufferop.cli.inputs.connection import CannotRead
 from bufferop.cluster import decode, wire
 from bufferop.cluster.pod import FullPod
 from bufferop.cluster.well_known import WAIT_ANNOTATION
+from bufferop.diagnosis.verdict import Announcement, Verdict
 from bufferop.kube.client import Client
 from bufferop.kube.errors import KubeError, has_status
-from bufferop.planning.waits.verdict import Announcement, Verdict
 
 _TIMEOUT = 30.0
 # The operator records two Events a second at most, and they last an hour.

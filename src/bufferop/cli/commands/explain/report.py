@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from bufferop.api import names
 from bufferop.cli.output.report import Report
 from bufferop.cluster.well_known import KIND
-from bufferop.planning.waits.verdict import Fix, Reason, Verdict
+from bufferop.diagnosis.verdict import Fix, Reason, Verdict
 
 
 class FixReport(Report, kw_only=True):

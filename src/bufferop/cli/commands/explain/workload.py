@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from bufferop.cache.workload_kinds import kind_called
@@ -13,9 +14,9 @@ from bufferop.cli.inputs.connection import CannotRead
 from bufferop.cluster.node import ZONE_LABEL
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.cluster.workload import Workload
+from bufferop.diagnosis.launch import plan_launch
 from bufferop.kube.client import Client
-from bufferop.planning.waits.launch import plan_launch
-from bufferop.planning.workload_pod import failed_dry_run, next_pod
+from bufferop.planning.templates.workload_pod import failed_dry_run, next_pod
 
 
 async def explain_workload(
@@ -41,9 +42,8 @@ async def explain_workload(
     replicas = workload.replicas if replicas is None else replicas
     allowance = await allowance_for(client, next_pod(workload, snapshot), manifest, snapshot)
     state, warnings = cluster.state(), list(_doubts(workload, snapshot))
-    launch = plan_launch(
-        workload, replicas, allowance, snapshot, state.buffers, state.policy, datetime.now(UTC)
-    )
+    buffers = partial(state.buffers, now := datetime.now(UTC))
+    launch = plan_launch(workload, replicas, allowance, snapshot, buffers, state.policy, now)
     return WorkloadReport(
         **kubectl.answer(launch.verdict or "None would wait."),
         kind=kind,

@@ -39,14 +39,6 @@ def plan(
     output: Output = "table",
     kubeconfig: Kubeconfig = None,
     context: Context = None,
-    placeholder_image: policy.PlaceholderImage = None,
-    allowed_images: policy.AllowedImages = None,
-    priority_cutoff: policy.PriorityCutoff = None,
-    max_placeholders: policy.MaxPlaceholders = None,
-    max_requests: policy.MaxRequests = None,
-    max_spare_nodes: policy.MaxSpareNodes = None,
-    allowed_namespaces: policy.AllowedNamespaces = None,
-    suspend_all: policy.SuspendAll = None,
 ) -> None:
     """Show what files would do to the cluster and the bill. It changes nothing.
 

@@ -11,10 +11,11 @@ from bufferop.cli.commands.plan.window_cost import ScheduleCosts
 from bufferop.cluster.node import Node
 from bufferop.cluster.quantity import Resources
 from bufferop.cluster.snapshot import Snapshot
+from bufferop.planning.diff.members import Health
 from bufferop.planning.finding import Finding
-from bufferop.planning.members import Health
 from bufferop.planning.plan import Plan
-from bufferop.planning.status.statistics import monthly
+from bufferop.planning.reasons import OnlyInCommands
+from bufferop.status.statistics import monthly
 
 
 def cost_forecast(
@@ -76,7 +77,7 @@ def unpriced(settled: Plan, pricing: Pricing | None) -> Iterator[Finding]:
         elif any(member.health is Health.UNSCHEDULED for member in each.members):
             gaps.append(f"the nodes of the {each.group.key}, whose size is not known")
     if gaps:
-        yield Finding("CostIncomplete", f"The cost has no price for {', or for '.join(gaps)}.")
+        yield OnlyInCommands.CostIncomplete(f"The cost has no price for {', or for '.join(gaps)}.")
 
 
 def _as_in_status(planned: Plan) -> Cost:

@@ -5,7 +5,7 @@ tightly, and a new node is a copy of the commonest one that would do.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import count
@@ -13,17 +13,16 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from bufferop.api.config import BufferConfig
-from bufferop.api.status import Status
 from bufferop.cluster.node import HOSTNAME_LABEL, Node
 from bufferop.cluster.node_info import NodeInfo
 from bufferop.cluster.pod import FullPod, Role
 from bufferop.cluster.snapshot import Snapshot
-from bufferop.planning.context import Context
-from bufferop.planning.groups import key_of
+from bufferop.planning.diff.virtual import is_taken_up
+from bufferop.planning.groups.group import key_of
+from bufferop.planning.inputs import Inputs
 from bufferop.planning.key import GroupKey
-from bufferop.planning.plan import plan_writes
-from bufferop.planning.virtual import is_taken_up
+from bufferop.planning.memory import Memory
+from bufferop.planning.plan import plan
 from bufferop.scheduling.scale_up import estimate_scale_up, groups_like
 from bufferop.scheduling.virtual_pods import place_virtual_pods
 from bufferop.simulation.cluster import VirtualCluster
@@ -36,8 +35,7 @@ _MAX_STEPS = 300
 class Progress:
     """One config in a dry run, and what has been done for it so far."""
 
-    config: BufferConfig
-    status: Status
+    memory: Memory
     created: Counter[GroupKey] = field(default_factory=Counter)
     deleted: Counter[GroupKey] = field(default_factory=Counter)
     new_nodes: list[Node] = field(default_factory=list)
@@ -59,39 +57,38 @@ def occupy_virtual_room(snapshot: Snapshot) -> None:
 class DryRun:
     def __init__(self, configs: Sequence[Progress], snapshot: Snapshot, now: datetime) -> None:
         """The snapshot is changed, and describes no real cluster afterwards."""
-        self._configs = {each.config.uid: each for each in configs}
+        self._configs = {each.memory.config.uid: each for each in configs}
         self._snapshot, self._now = snapshot, now
         # The space keeps these apart from every real name and UID.
         self._names = (f"planned {serial}" for serial in count())
         pods = [
             pod
             for each in configs
-            for pod in snapshot.owned_by(each.config.namespace, each.config.uid)
+            for pod in snapshot.owned_by(each.memory.config.namespace, each.memory.config.uid)
         ]
         self._cluster = VirtualCluster(snapshot, now.timestamp(), pods, pack=True)
         for pod in pods:
             if pod.node and not (pod.finished or pod.status_message):
                 self._cluster.put(replace(pod, running=True))
 
-    def run(self, context: Context) -> None:
+    def run(self, inputs_of: Callable[[Memory], Inputs]) -> None:
         """No time passes, so no cooldown ends."""
         for _ in range(_MAX_STEPS):
-            wrote = [self._reconcile(each, context) for each in self._configs.values()]
+            wrote = [self._reconcile(each, inputs_of) for each in self._configs.values()]
             bound = self._cluster.schedule()
             while self._scale_up() and self._cluster.schedule():
                 bound = True
             if not (bound or any(wrote)):
                 return
 
-    def _reconcile(self, each: Progress, context: Context) -> bool:
-        plan = plan_writes(each.config, self._snapshot, each.status, self._now, context)
-        each.status = plan.status
-        groups = {key: planned.group for key, planned in plan.groups.items()}
-        each.created.update({key: len(one.writes.create) for key, one in plan.groups.items()})
-        each.deleted.update(key_of(pod, groups, self._snapshot) for pod in plan.deletes)
-        each.left_nodes.update(pod.node for pod in plan.deletes)
-        self._cluster.apply(plan)
-        return plan.has_writes
+    def _reconcile(self, each: Progress, inputs_of: Callable[[Memory], Inputs]) -> bool:
+        memory = each.memory.refreshed(self._now)
+        memory.remember(planned := plan(inputs_of(memory)))
+        each.created.update({key: len(one.writes.create) for key, one in planned.groups.items()})
+        each.deleted.update(key_of(pod, memory.groups, self._snapshot) for pod in planned.deletes)
+        each.left_nodes.update(pod.node for pod in planned.deletes)
+        self._cluster.apply(planned)
+        return planned.has_writes
 
     def _scale_up(self) -> bool:
         """Add nodes for the first Pending pods that any would help."""

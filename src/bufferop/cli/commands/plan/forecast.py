@@ -15,16 +15,19 @@ from bufferop.cli.commands.plan.cost import cost_forecast, unpriced
 from bufferop.cli.commands.plan.dry_run import DryRun, Progress, occupy_virtual_room
 from bufferop.cli.commands.plan.karpenter import karpenters_choice, needs_larger_nodes
 from bufferop.cli.commands.plan.report import BufferForecast, GroupForecast
-from bufferop.cli.output.report import group_reports, pre_pull_of, windows_of
+from bufferop.cli.output.report import finding_reports, group_reports, pre_pull_of, windows_of
 from bufferop.cluster.capacity_buffer import CapacityBuffer
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.cluster.well_known import DOMAIN_LABEL
-from bufferop.planning.context import Context
+from bufferop.planning.diff.members import Health
 from bufferop.planning.finding import Finding
+from bufferop.planning.inputs import Inputs
 from bufferop.planning.key import GroupKey
-from bufferop.planning.members import Health
-from bufferop.planning.plan import Plan, plan
-from bufferop.planning.status.ready import why_no_node_fits
+from bufferop.planning.memory import Memory
+from bufferop.planning.plan import Plan
+from bufferop.planning.reasons import OnlyInCommands, Ready
+from bufferop.status.ready.causes import why_no_node_fits
+from bufferop.status.report import full_plan
 
 
 def forecast(
@@ -39,67 +42,70 @@ def forecast(
 
     The cluster's snapshot is changed.
     """
-    edits = [_Edit(key, spec, cluster, pricing or spec.pricing) for key, spec in specs.items()]
+    edits = {
+        key: _Edit(key, spec, cluster, pricing or spec.pricing, now, cooldowns=cooldowns)
+        for key, spec in specs.items()
+    }
+    before = cluster.memories(now)
+    after = (before | {key: edit.progress.memory for key, edit in edits.items()}).values()
 
-    def context_now() -> Context:
-        return cluster.context(
-            now, *((each.progress.config, each.progress.status) for each in edits)
-        )
+    def inputs_of(memory: Memory) -> Inputs:
+        return cluster.inputs(memory.refreshed(now), after, now)
 
-    for edit in edits:
-        edit.restore_status(cooldowns=cooldowns)
-    context, before = context_now(), cluster.context(now)
-    for edit in edits:
-        edit.begin(context, before, now)
-
-    for edit in edits:
+    cluster.share_out(before.values(), now)
+    for key, edit in edits.items():
+        if (old := before.get(key)) is not None:
+            old.config = _with(old.config, pricing=edit.pricing)
+            edit.before = full_plan(cluster.inputs(old.refreshed(now), before.values(), now))
+    cluster.share_out(after, now)
+    for edit in edits.values():
+        edit.begin(full_plan(inputs_of(edit.progress.memory)))
+    for edit in edits.values():
         edit.use_real_pods()
     occupy_virtual_room(cluster.snapshot)
-    dry_run = DryRun([edit.progress for edit in edits], cluster.snapshot, now)
-    dry_run.run(context)
-    for edit in edits:
+    dry_run = DryRun([edit.progress for edit in edits.values()], cluster.snapshot, now)
+    dry_run.run(inputs_of)
+    for edit in edits.values():
         edit.end_cooldowns()
-    dry_run.run(context := context_now())
-    return [edit.report(context, now) for edit in edits]
+    cluster.share_out(after, now)
+    dry_run.run(inputs_of)
+    return [each.report(full_plan(inputs_of(each.progress.memory)), now) for each in edits.values()]
 
 
 class _Edit:
     """One config, followed through a dry run."""
 
     def __init__(
-        self, key: tuple[str, str], spec: Spec, cluster: ClusterState, pricing: Pricing | None
+        self,
+        key: tuple[str, str],
+        spec: Spec,
+        cluster: ClusterState,
+        pricing: Pricing | None,
+        now: datetime,
+        *,
+        cooldowns: bool,
     ) -> None:
+        self.pricing = pricing
+        self.before: Plan | None = None
         self._spec = spec
-        self._pricing = pricing
         self._snapshot = cluster.snapshot
         self._old = cluster.installed.get(key)
-        self._before: Plan | None = None
         problem = spec.buffer_pods.backend == "capacityBuffer" and cluster.backend_problem
-        self._backend = [Finding("BackendUnavailable", problem, "unfilled")] if problem else []
+        self._backend = [Ready.BackendUnavailable(problem)] if problem else []
         self._groups: dict[GroupKey, GroupForecast] = {}
-        uid = self._old.config.uid if self._old else f"planned {'/'.join(key)}"
-        config = BufferConfig(*key, uid, 0, spec, suspended=spec.suspend)
+        config = BufferConfig(*key, f"planned {'/'.join(key)}", 0, spec, suspended=spec.suspend)
+        status = Status()
         if self._old is not None:
-            generation = self._old.config.generation + (self._action != "unchanged")
-            config = replace(config, generation=generation, created=self._old.config.created)
-        self.progress = Progress(_with(config, pricing=pricing), Status())
+            old, status = self._old
+            generation = old.generation + (self._action != "unchanged")
+            config = replace(config, uid=old.uid, generation=generation, created=old.created)
+        status = status if cooldowns else status.model_copy(update={"groups": []})
+        self.progress = Progress(cluster.memory(_with(config, pricing=pricing), status, now))
 
-    def restore_status(self, *, cooldowns: bool) -> None:
-        if self._old is not None:
-            stored = self._old.status
-            learned = Status(
-                adaptive=stored.adaptive, node_sets=stored.node_sets, pre_pull=stored.pre_pull
-            )
-            self.progress.status = stored if cooldowns else learned
-
-    def begin(self, context: Context, before: Context, now: datetime) -> None:
-        groups = []
-        if self._old is not None:
-            config = _with(self._old.config, pricing=self._pricing)
-            self._before = plan(config, self._snapshot, self._old.status, now, before)
-            off = {"wanted": 0, "target": 0, "cooldown": None, "explanation": "Switched off."}
-            groups = [structs.replace(each, **off) for each in group_reports(self._before)]
-        first = plan(self.progress.config, self._snapshot, self.progress.status, now, context)
+    def begin(self, first: Plan) -> None:
+        off = {"wanted": 0, "target": 0, "cooldown": None, "explanation": "Switched off."}
+        old = group_reports(self.before) if self.before else []
+        groups = [structs.replace(each, **off) for each in old]
         for each in (*groups, *group_reports(first)):
             self._groups[each.key] = GroupForecast(**structs.asdict(each))
         # After an edit of `per`, a pod is shown under the group that it was made for.
@@ -113,14 +119,15 @@ class _Edit:
 
     def use_real_pods(self) -> None:
         """Virtual pods need the same nodes as real ones, which the dry run knows how to place."""
-        config, snapshot = self.progress.config, self._snapshot
+        memory, snapshot = self.progress.memory, self._snapshot
+        config = memory.config
         if self._spec.buffer_pods.backend == "capacityBuffer":
-            self.progress.config = replace(
-                config, spec=config.spec and config.spec.with_real_pods()
-            )
-        for each in self._before.groups.values() if self._before else ():
+            memory.config = replace(config, spec=config.spec and config.spec.with_real_pods())
+        for each in self.before.groups.values() if self.before else ():
             for member in each.virtual.members if each.virtual else ():
-                snapshot.change_pod(None, member.pod)
+                one = structs.replace(member.pod, requests=each.group.template.record("").requests)
+                for index in range(member.replicas):
+                    snapshot.change_pod(None, structs.replace(one, uid=f"{one.uid} {index}"))
         for owned in snapshot.capacity.owned_by(config.namespace, config.uid):
             if isinstance(owned, CapacityBuffer):
                 snapshot.capacity.change_buffer(owned, None)
@@ -131,11 +138,10 @@ class _Edit:
         control = self._spec.control.model_copy(
             update={"scale_up_cooldown": 0, "scale_down_cooldown": 0}
         )
-        self.progress.config = _with(self.progress.config, control=control)
+        self.progress.memory.config = _with(self.progress.memory.config, control=control)
 
-    def report(self, context: Context, now: datetime) -> BufferForecast:
-        progress, snapshot, pricing = self.progress, self._snapshot, self._pricing
-        last = plan(progress.config, snapshot, progress.status, now, context)
+    def report(self, last: Plan, now: datetime) -> BufferForecast:
+        progress, snapshot, pricing = self.progress, self._snapshot, self.pricing
         for status in last.status.groups:
             if group := self._groups.get(GroupKey.of(status)):
                 group.settles_at = status.current
@@ -146,34 +152,30 @@ class _Edit:
         members = [member for each in last.groups.values() for member in each.members]
         creates = any(group.create for group in self._groups.values())
         refusal = (
-            self._old.refusal("CreateRefused")
+            self._old.stored(Ready.CreateRefused)
             if self._old and creates and self._action == "unchanged"
             else []
         )
+        errors = [each for each in last.findings if each.reason.severity == "error"]
+        warnings = [each for each in last.findings if each.reason.severity == "warning"]
+        unfilled = [*refusal, *self._backend, *_without_node(last, snapshot)]
         choice = karpenters_choice(last, new_nodes, snapshot)
         return BufferForecast(
-            namespace=progress.config.namespace,
-            name=progress.config.name,
+            namespace=progress.memory.config.namespace,
+            name=progress.memory.config.name,
             action=self._action,
-            valid=not last.having("error"),
+            valid=not errors,
             groups=list(self._groups.values()),
             extra_nodes=len(new_nodes),
             freed_nodes=sum(snapshot.info(name).is_empty for name in left),
             pods_without_node=sum(member.health is Health.UNSCHEDULED for member in members),
             node_size_chosen_by="Karpenter" if choice.matters else None,
-            cost=cost_forecast(self._before, last, new_nodes, choice, pricing, snapshot, now)
+            cost=cost_forecast(self.before, last, new_nodes, choice, pricing, snapshot, now)
             if pricing
             else None,
             pre_pull=pre_pull_of(last),
             windows=windows_of(self._spec.schedules, now),
-            findings=[
-                *last.having("error"),
-                *refusal,
-                *self._backend,
-                *_without_node(last, snapshot),
-                *last.having("warning"),
-                *unpriced(last, pricing),
-            ],
+            findings=finding_reports([*errors, *unfilled, *warnings, *unpriced(last, pricing)]),
         )
 
     @property
@@ -194,19 +196,13 @@ def _without_node(last: Plan, snapshot: Snapshot) -> Iterator[Finding]:
     for each in last.groups.values():
         pods = sum(member.health is Health.UNSCHEDULED for member in each.members)
         if pods and needs_larger_nodes(each, snapshot):
-            yield Finding(
-                "NeedsLargerNodes",
+            yield OnlyInCommands.NeedsLargerNodes(
                 f"{pods} of the {each.group.key} need larger nodes than Karpenter has bought so"
-                " far. It will buy them if a NodePool's requirements and spec.limits allow.",
+                " far."
             )
         elif pods:
-            why = why_no_node_fits(each.group.template, snapshot) or (
-                "A new node would not help them. Check their selectors and affinity, and that"
-                " their nodes have a free pod slot."
-            )
-            yield Finding(
-                "NoNodeFits",
+            yield OnlyInCommands.NoNodeFits(
                 f"{pods} of the {each.group.key} fit no node like those that exist, so the estimate"
-                f" leaves their nodes out. {why}",
-                "unfilled",
+                " leaves their nodes out.",
+                why_no_node_fits(each.group.template, snapshot),
             )

@@ -16,7 +16,7 @@ from bufferop.cli.commands.plan.report import (
 )
 from bufferop.cli.output.sheet import Sheet, node_cost, shape_and_pool, span
 from bufferop.cli.output.text import counted
-from bufferop.planning.status.statistics import money
+from bufferop.status.statistics import money
 
 
 def plan_text(report: PlanReport, console: Console) -> Text:

@@ -3,8 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from bufferop.cli.output.report import GroupReport, PrePullReport, Report, Window
-from bufferop.planning.finding import Finding
+from bufferop.cli.output.report import FindingReport, GroupReport, PrePullReport, Report, Window
 
 
 class GroupForecast(GroupReport, kw_only=True):
@@ -71,7 +70,7 @@ class BufferForecast(Report, kw_only=True):
     cost: CostForecast | None
     pre_pull: PrePullReport | None
     windows: list[Window]
-    findings: list[Finding]
+    findings: list[FindingReport]
 
 
 class PlanReport(Report, kw_only=True):

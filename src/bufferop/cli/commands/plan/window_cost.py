@@ -8,11 +8,11 @@ from bufferop.api.spec import Pricing
 from bufferop.cli.commands.plan.report import WindowCost
 from bufferop.cluster.quantity import Resources
 from bufferop.cluster.snapshot import Snapshot
-from bufferop.planning.family import limited_sizes
-from bufferop.planning.groups import Group, families_of
+from bufferop.planning.groups.group import Group, families_of
 from bufferop.planning.plan import Plan
-from bufferop.planning.schedules import is_open, next_edge
-from bufferop.planning.status.statistics import HOURS_PER_MONTH, monthly
+from bufferop.planning.rules.schedules import is_open, next_edge
+from bufferop.planning.sizing.family import limited_sizes
+from bufferop.status.statistics import HOURS_PER_MONTH, monthly
 
 _WEEKS = timedelta(weeks=4)
 # Windows that open every few minutes have shown their pattern by then.

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from bufferop.api.spec import Pricing
 from bufferop.cache.state import ClusterState
@@ -21,7 +22,6 @@ from bufferop.cli.commands.recommend.zonal_groups import merge_zonal_groups
 from bufferop.cli.output.manifests import Proposal
 from bufferop.cli.output.text import counted
 from bufferop.planning.finding import some
-from bufferop.planning.groups import groups_of
 
 NAMESPACE = "buffers"
 
@@ -148,8 +148,8 @@ def _left_out(pool: NodePool, buffers: Collection[Buffer]) -> Iterator[str]:
 def _overlapping(
     pool: NodePool, cluster: ClusterState, ours: Collection[tuple[str, str]]
 ) -> Iterator[str]:
-    for key, (config, status) in sorted(cluster.installed.items()):
-        groups = groups_of(config, cluster.policy, cluster.snapshot, status)
+    for key, memory in sorted(cluster.memories(datetime.now(UTC)).items()):
+        config, groups = memory.config, memory.groups
         scopes = [group.template.scope for group in groups.values() if group.can_have_pods]
         overlaps = any(scope.admits(node) for scope in scopes for node in pool.nodes)
         if overlaps and not cluster.policy.suspends(config):

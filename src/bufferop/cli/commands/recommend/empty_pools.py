@@ -12,7 +12,7 @@ from bufferop.cluster.selectors import Requirement
 from bufferop.cluster.workload import Workload
 from bufferop.cluster.workload_kind import WATCHED_KINDS
 from bufferop.planning.finding import some
-from bufferop.planning.node_size import alternatives
+from bufferop.status.node_size import alternatives
 
 _NOT_LINUX = Requirement(OS_LABEL, "In", ("windows",))
 

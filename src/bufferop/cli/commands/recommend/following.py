@@ -7,7 +7,7 @@ from bufferop.cli.commands.recommend.domains import Domains
 from bufferop.cli.commands.recommend.evidence import Evidence
 from bufferop.cluster.node import HOSTNAME_LABEL
 from bufferop.cluster.workload import Workload
-from bufferop.planning.workload_pod import Shape, next_pod
+from bufferop.planning.templates.workload_pod import Shape, next_pod
 from bufferop.scheduling.room import unmodelled
 
 _KINDS_BY_OWNER = {"ReplicaSet": "Deployment", "StatefulSet": "StatefulSet"}

@@ -9,7 +9,7 @@ from bufferop.cluster.node import Node, Taint
 from bufferop.cluster.node_info import NodeInfo
 from bufferop.cluster.pod import Pod
 from bufferop.cluster.snapshot import Snapshot
-from bufferop.planning.fill import NodeSize, commonest, sizes_of
+from bufferop.planning.groups.fill import NodeSize, commonest, sizes_of
 
 POOL_LABELS = (
     # First, because on AKS its nodes carry the cloud's label as well.

@@ -12,9 +12,9 @@ from bufferop.cli.commands.recommend.evidence import Evidence
 from bufferop.cli.output.text import counted
 from bufferop.cluster.pod import Pod
 from bufferop.cluster.quantity import PODS
-from bufferop.planning.lint import most_plausible_pods
-from bufferop.planning.sizing.size import divide_rounding_up
+from bufferop.planning.rules.size import divide_rounding_up
 from bufferop.scheduling.resources import count_fitting
+from bufferop.status.lint import most_plausible_pods
 
 _PERCENT = 10
 _WORKLOAD_PERCENT = 25

@@ -16,8 +16,8 @@ from bufferop.cli.commands.recommend.sizes import Need
 from bufferop.cli.output.text import counted
 from bufferop.cluster import well_known
 from bufferop.cluster.pod import Pod, Role
-from bufferop.planning.lint import MOST_PLAUSIBLE_SPARE_NODES, most_plausible_pods
 from bufferop.scheduling.resources import insufficient
+from bufferop.status.lint import MOST_PLAUSIBLE_SPARE_NODES, most_plausible_pods
 
 # Among keys that mark the same pods, one like spark-role will also mark their successors.
 _TELLS_A_KIND = re.compile("role|workflow|job|task|component")

@@ -8,10 +8,10 @@ from bufferop.api.spec import Pricing
 from bufferop.cli.commands.simulate.candidates import Kind
 from bufferop.cli.commands.simulate.notes import constrained_percent, notes_on
 from bufferop.cli.commands.simulate.workers import Played
-from bufferop.planning.status.statistics import HOURS_PER_MONTH, monthly
 from bufferop.simulation.comparison import fixed_extra_hours, margin_of, ratio_to_fixed
 from bufferop.simulation.measurements import Waits
 from bufferop.simulation.replay import Scenario
+from bufferop.status.statistics import HOURS_PER_MONTH, monthly
 
 _HOUR = 3600
 

@@ -31,14 +31,6 @@ def status(
         str | None,
         option("--leader-elect-namespace", "The namespace of the Lease.", callback=namespace_name),
     ] = None,
-    placeholder_image: policy.PlaceholderImage = None,
-    allowed_images: policy.AllowedImages = None,
-    priority_cutoff: policy.PriorityCutoff = None,
-    max_placeholders: policy.MaxPlaceholders = None,
-    max_requests: policy.MaxRequests = None,
-    max_spare_nodes: policy.MaxSpareNodes = None,
-    allowed_namespaces: policy.AllowedNamespaces = None,
-    suspend_all: policy.SuspendAll = None,
 ) -> None:
     """Show how full each buffer is, and why not.
 

@@ -9,7 +9,7 @@ from bufferop.cli.commands.status.report import BufferStatus, Learning, StatusRe
 from bufferop.cli.output.report import GroupReport
 from bufferop.cli.output.sheet import Part, Sheet, node_cost, shape_and_pool, span
 from bufferop.cli.output.text import counted, shape_in_words
-from bufferop.planning.status.statistics import money
+from bufferop.status.statistics import money
 
 _BAR_WIDTH = 20
 

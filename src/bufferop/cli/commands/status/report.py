@@ -11,25 +11,25 @@ from bufferop.api.status import Status
 from bufferop.cache.state import ClusterState, Installed
 from bufferop.cli.commands.status.leader import Leader
 from bufferop.cli.output.report import (
+    FindingReport,
     GroupReport,
     PrePullReport,
     Report,
     Window,
+    finding_reports,
     group_reports,
     pre_pull_of,
     windows_of,
 )
-from bufferop.planning.finding import Finding
-from bufferop.planning.plan import Plan, plan
-from bufferop.planning.status.surroundings import orphans
+from bufferop.planning.plan import Plan
+from bufferop.planning.reasons import OnlyInCommands, Ready
+from bufferop.status.conditions import gravest_first
+from bufferop.status.effective.surroundings import orphans
+from bufferop.status.report import full_plan
 
-_UNSEEN = Finding(
-    "NotObserved",
-    "No operator has acted on this version of the spec yet. If that lasts, check that one runs.",
-)
-
+_UNSEEN = OnlyInCommands.NotObserved("No operator has acted on this version of the spec yet.")
 # Only the operator knows how long a CapacityBuffer has lacked room, and what was said of it.
-_OF_THE_BACKEND = ("BackendUnavailable", "AutoscalerDeclined", "NoAutoscalerResponse")
+_OF_THE_BACKEND = (Ready.BackendUnavailable, Ready.AutoscalerDeclined, Ready.NoAutoscalerResponse)
 
 
 class Learning(Report, kw_only=True):
@@ -54,7 +54,7 @@ class BufferStatus(Report, kw_only=True):
     currency: str | None
     pre_pull: PrePullReport | None
     windows: list[Window]
-    findings: list[Finding]
+    findings: list[FindingReport]
 
 
 class Orphans(Report, kw_only=True):
@@ -85,11 +85,11 @@ def status_report(
     leader: Leader,
     with_orphans: Iterable[str],
 ) -> StatusReport:
-    context = cluster.context(now)
-    items = [
-        _status(each, plan(each.config, cluster.snapshot, each.status, now, context), now)
-        for each in chosen
-    ]
+    memories, items = cluster.memories(now), []
+    cluster.share_out(memories.values(), now)
+    for each in chosen:
+        memory = memories[each.config.namespace, each.config.name]
+        items.append(_status(each, full_plan(cluster.inputs(memory, memories.values(), now)), now))
     orphaned = [
         Orphans(namespace=each, pods=len(cluster.snapshot.orphans_in(each)), message=found.message)
         for each in with_orphans
@@ -119,12 +119,13 @@ def _totals(items: Iterable[BufferStatus]) -> list[Total]:
 def _status(installed: Installed, planned: Plan, now: datetime) -> BufferStatus:
     config, stored = installed
     unseen = [] if stored.observed_generation == config.generation else [_UNSEEN]
-    unfilled = planned.having("unfilled")
-    unfilled = (unfilled and installed.refusal("CreateRefused")) or unfilled
+    unfilled = [each for each in planned.findings if each.reason.severity == "unfilled"]
+    others = [each for each in planned.findings if each not in unfilled]
+    unfilled = (unfilled and installed.stored(Ready.CreateRefused)) or unfilled
     if any(each.group.is_virtual for each in planned.groups.values()):
-        unfilled = installed.stored("Ready", _OF_THE_BACKEND, "unfilled") or unfilled
+        unfilled = installed.stored(*_OF_THE_BACKEND) or unfilled
     if planned.deletes or planned.unused_objects:
-        unfilled = installed.refusal("DeleteRefused") or unfilled
+        unfilled = installed.stored(Ready.DeleteRefused) or unfilled
     ready = planned.status.condition("Ready")
     assert ready is not None
     statistics = planned.status.statistics
@@ -133,7 +134,7 @@ def _status(installed: Installed, planned: Plan, now: datetime) -> BufferStatus:
         namespace=config.namespace,
         name=config.name,
         ready=ready.status == "True" and not unfilled,
-        reason=unfilled[0].reason if unfilled else ready.reason,
+        reason=unfilled[0].reason.name if unfilled else ready.reason,
         groups=group_reports(planned),
         room_for_pods=statistics.room_for_pods if statistics else None,
         adaptive=_learning(config, planned.status),
@@ -142,7 +143,7 @@ def _status(installed: Installed, planned: Plan, now: datetime) -> BufferStatus:
         currency=cost.currency if cost else None,
         pre_pull=pre_pull_of(planned),
         windows=windows_of(config.spec.schedules if config.spec else (), now),
-        findings=[*planned.having("error"), *unfilled, *planned.having("warning"), *unseen],
+        findings=finding_reports(gravest_first(unfilled + others) + unseen),
     )
 
 

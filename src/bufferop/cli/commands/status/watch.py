@@ -16,7 +16,7 @@ from bufferop.cli.inputs.cluster import Reader
 from bufferop.cli.inputs.connection import CannotRead
 from bufferop.cluster.pod import FullPod
 from bufferop.kube.errors import KubeError
-from bufferop.planning.context import ScaleUpEvent
+from bufferop.planning.inputs import ScaleUpEvent
 
 _FRAME_SECONDS = 1.0
 

@@ -1,0 +1,1 @@
+"""Keeping each config's placeholders and its status."""

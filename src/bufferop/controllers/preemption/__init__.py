@@ -1,0 +1,1 @@
+"""Giving way to real pods. It writes no pods: it publishes which placeholders are to go."""

@@ -1,0 +1,1 @@
+"""Pulling images onto the nodes of placeholders."""

@@ -1,0 +1,1 @@
+"""Watching real pods start, and keeping the accounts."""

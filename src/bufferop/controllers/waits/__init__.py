@@ -1,0 +1,1 @@
+"""Telling why real pods wait."""

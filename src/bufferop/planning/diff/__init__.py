@@ -1,0 +1,1 @@
+"""Which pods and CapacityBuffers are created and deleted."""

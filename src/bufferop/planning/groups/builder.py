@@ -1,0 +1,193 @@
+"""From a spec to its groups. Each step is kept with what it was built from, and is not repeated."""
+
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from msgspec import structs
+
+from bufferop.api.config import BufferConfig
+from bufferop.api.node_buffer import NodeBuffer
+from bufferop.api.spec import Spec
+from bufferop.api.status import LearnedShape, NodeSet, Status
+from bufferop.cluster.admitted import Admitted
+from bufferop.cluster.pod import FullPod
+from bufferop.cluster.quantity import parse_resources
+from bufferop.cluster.snapshot import Snapshot
+from bufferop.planning.groups.group import Group, Groups
+from bufferop.planning.groups.variants import Domain, Section, Variant
+from bufferop.planning.key import BUFFER_PODS, HOLD_ANCHORS, GroupKey
+from bufferop.planning.policy import Policy
+from bufferop.planning.rules.adaptive import NO_SHAPE, Adaptive
+from bufferop.planning.rules.auto import Auto
+from bufferop.planning.rules.fixed import Fixed
+from bufferop.planning.rules.hold import Hold
+from bufferop.planning.rules.limits import Limits
+from bufferop.planning.rules.proportional import Proportional
+from bufferop.planning.rules.size import Rule
+from bufferop.planning.rules.spare import SpareNodes
+from bufferop.planning.rules.workload import Workload
+from bufferop.planning.templates.template import Template, Templates
+from bufferop.planning.templates.workload_pod import (
+    Shape,
+    admitted_pod,
+    holds_room_for,
+    workload_of,
+)
+
+
+class GroupBuilder:
+    def __init__(self, config: BufferConfig, snapshot: Snapshot, policy: Policy) -> None:
+        self.config = config
+        self._snapshot, self._policy = snapshot, policy
+        self._stated: tuple[Shape, str] | None = None
+        """The workload's template, and the hash of a buffer pod that copies it."""
+        self._shape: Shape | None = None
+        self._sections: dict[GroupKey, tuple[Template, Section | None]] = {}
+        self._varied_by: object = None
+        self._templates: dict[GroupKey, tuple[Template, Variant]] = {}
+        self._groups: Groups = {}
+
+    def build(
+        self, status: Status, dry_runs: Mapping[str, Admitted]
+    ) -> Generator[None, None, Groups]:
+        """In short steps. `per`, `fill` and learned shapes go by the status."""
+        if (spec := self.config.spec) is None:
+            return {}
+        if (shape := self.shape(dry_runs)) != self._shape or not self._sections:
+            sections = {}
+            for key, render in Templates(self.config, spec, self._policy).renderers(shape).items():
+                yield
+                sections[key] = (template := render()), Section.of(key, spec, template)
+            self._shape, self._sections, self._varied_by = shape, sections, None
+            self._templates, self._groups = {}, {}
+        shapes = status.adaptive.shapes if spec.learns_shapes and status.adaptive else None
+        if self._varied_by != (status.node_sets, shapes):
+            yield from self._vary(status.node_sets or (), shapes or ())
+            self._varied_by = status.node_sets, shapes
+        admitted, groups = self._admitted(dry_runs), {}
+        for key, (template, variant) in self._templates.items():
+            as_admitted, group = admitted.get(template.hash), self._groups.get(key)
+            if not group or (group.variant, group.template.admitted) != (variant, as_admitted):
+                yield
+                group = _group(key, template.as_admitted(as_admitted), variant, self.config, spec)
+            groups[key] = group
+        if groups != self._groups:
+            self._groups = groups
+        return self._groups
+
+    def shape(self, dry_runs: Mapping[str, Admitted]) -> Shape | None:
+        """Which pod the buffer pods copy: the workload's as admitted, or its template.
+
+        Admission may add to a copy of the template just what it adds to the workload's own pods.
+        Such placeholders are right, so the template is what is copied while there are any, and
+        while those that a burst took are replaced.
+        """
+        config, snapshot = self.config, self._snapshot
+        if config.spec is None or (workload := workload_of(config, snapshot)) is None:
+            return None
+        stated = Shape.of(workload.template, is_admitted=False)
+        if (pod := admitted_pod(workload, snapshot)) is None:
+            return stated
+        # Not every autoscaler sends its virtual pods through admission.
+        if config.spec.buffer_pods.backend == "capacityBuffer":
+            return Shape.of(pod, is_admitted=True)
+        if self._stated is None or self._stated[0] != stated:
+            render = Templates(config, config.spec, self._policy).renderers(stated)[BUFFER_PODS]
+            self._stated = stated, render().hash
+        digest, owned = self._stated[1], snapshot.owned_by(config.namespace, config.uid)
+        copy = next((each for each in owned if each.template_hash == digest), dry_runs.get(digest))
+        is_right = copy is not None and holds_room_for(
+            copy, pod if config.spec.copies_shape else structs.replace(pod, requests=copy.requests)
+        )
+        return stated if is_right else Shape.of(pod, is_admitted=True)
+
+    def _vary(self, node_sets: Sequence[NodeSet], shapes: Sequence[LearnedShape]) -> Iterator[None]:
+        templates = {}
+        for family, (template, section) in self._sections.items():
+            variants = section.variants(node_sets) if section else [Variant()]
+            if family.is_buffer:
+                variants = [each for variant in variants for each in variant.for_shapes(shapes)]
+            for variant in variants:
+                key = variant.key(family)
+                if (known := self._templates.get(key)) is None or known[1] != variant:
+                    yield
+                    known = variant.of(template), variant
+                templates[key] = known
+        self._templates = templates
+
+    def _admitted(self, dry_runs: Mapping[str, Admitted]) -> dict[str, Admitted]:
+        """By hash: what the operator's last request showed, or else the youngest pod."""
+        unknown = {each.hash for each, _ in self._templates.values()} - dry_runs.keys()
+        youngest: dict[str, FullPod] = {}
+        owned = self._snapshot.owned_by(self.config.namespace, self.config.uid)
+        for pod in owned if unknown else ():
+            # One of priority 0 or more is about to be deleted, and must not vouch for a successor.
+            if pod.template_hash in unknown and pod.priority < 0:
+                other = youngest.setdefault(pod.template_hash, pod)
+                youngest[pod.template_hash] = pod if pod.created > other.created else other
+        return {each: Admitted.of(pod) for each, pod in youngest.items()} | dict(dry_runs)
+
+
+def _group(
+    key: GroupKey, template: Template, variant: Variant, config: BufferConfig, spec: Spec
+) -> Group:
+    if key == HOLD_ANCHORS:
+        return Group(key, template, Hold(template.scope, config.uid))
+    if key.is_buffer:
+        group = _buffer_pods(key, spec, config.namespace, template, variant.domain)
+    else:
+        group = _spares(key, spec, template)
+    is_virtual = key.is_buffer and spec.buffer_pods.backend == "capacityBuffer"
+    return replace(group, variant=variant, is_virtual=is_virtual)
+
+
+def _buffer_pods(
+    key: GroupKey, spec: Spec, namespace: str, template: Template, domain: Domain | None
+) -> Group:
+    pods, shape = spec.buffer_pods, template.shape
+    pod_selector = pods.pod_selector.requirements() if pods.pod_selector else ()
+    within, domains = ((domain.requirement,), domain.among) if domain else ((), 1)
+    counting = pods.proportional and Proportional.of(pods.proportional, template.scope, within)
+
+    def rule(number: int | None = None, most: int | None = None) -> Rule:
+        floor, cap = pods.number if number is None else number, pods.max if most is None else most
+        if spec.strategy == "auto" and any(shape.values()):
+            percent = pods.watermark
+            return Auto(percent, template.scope, pod_selector, shape, floor, cap)
+        if spec.strategy == "adaptive" and any(shape.values()):
+            return Adaptive(0 if key.shape else floor, cap)
+        if spec.learns_shapes:
+            return Adaptive(0, cap, NO_SHAPE)
+        if spec.strategy == "proportional" and counting:
+            return replace(counting, floor=floor, cap=cap)
+        if spec.strategy == "workload" and pods.workload is not None:
+            percent, down = pods.workload.percentage or 0, bool(pods.workload.round_down)
+            return Workload(pods.workload.key(namespace), percent, floor, cap, domains, down)
+        return Fixed(floor)
+
+    windows = tuple(
+        (schedule, rule(sizes.number, sizes.max))
+        for schedule in spec.schedules
+        if (sizes := schedule.buffer_pods) and (sizes.number, sizes.max) != (None, None)
+    )
+    amounts = {
+        name: most
+        for name, most in parse_resources(pods.limits or {}).items()
+        if template.requests.get(name)
+    }
+    limits = Limits(amounts, template.requests) if amounts else None
+    can_have_pods = spec.can_have_buffer_pods and bool(shape or not spec.learns_shapes)
+    return Group(key, template, rule(), can_have_pods, windows, limits, pod_selector)
+
+
+def _spares(key: GroupKey, spec: Spec, template: Template) -> Group:
+    anchors = spec.anchors or NodeBuffer()
+    own = next((each for each in anchors.node_pools if each.name == key.pool), anchors).count
+    scheduled = [(each, count) for each in spec.schedules if (count := each.count_for(key.pool))]
+    return Group(
+        key,
+        template,
+        SpareNodes(own, template.scope, anchors.max),
+        any(count and count.value for count in (own, *(count for _, count in scheduled))),
+        tuple((each, SpareNodes(count, template.scope, anchors.max)) for each, count in scheduled),
+    )

@@ -1,0 +1,118 @@
+"""A group is the placeholders of one template, with the rule that sizes them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+
+from bufferop.api.schedule import Schedule
+from bufferop.api.status import MAX_SHAPES
+from bufferop.cluster import well_known
+from bufferop.cluster.pod import FullPod, Role
+from bufferop.cluster.scope import Scope
+from bufferop.cluster.selectors import Selector
+from bufferop.cluster.snapshot import Snapshot
+from bufferop.planning.groups.variants import Variant
+from bufferop.planning.key import BUFFER_PODS, HOLD_ANCHORS, GroupKey, spare_anchors
+from bufferop.planning.rules.limits import Limits
+from bufferop.planning.rules.schedules import is_open
+from bufferop.planning.rules.size import Rule, Size
+from bufferop.planning.rules.spare import SpareNodes
+from bufferop.planning.templates.template import Template
+
+_SHAPE_NUMBERS = {str(number): number for number in range(2, MAX_SHAPES + 1)}
+
+
+@dataclass(frozen=True)
+class Group:
+    key: GroupKey
+    template: Template
+    rule: Rule
+    can_have_pods: bool = True
+    windows: tuple[tuple[Schedule, Rule], ...] = ()
+    """The schedules that set a size for this group, each with the rule for while it is open."""
+    limits: Limits | None = None
+    pod_selector: Selector = ()
+    """The workload pods in its scope that it is for."""
+    variant: Variant = field(default_factory=Variant)
+    is_virtual: bool = False
+    """Whether a CapacityBuffer holds its room."""
+
+    @cached_property
+    def family_scope(self) -> Scope:
+        """Its scope over all domains."""
+        domain, scope = self.variant.domain, self.template.scope
+        return domain.lifted_from(scope) if domain else scope
+
+    def size(self, snapshot: Snapshot, now: datetime) -> Size:
+        """Before `limits`, which it shares with its family."""
+        rules = {each.name: rule for each, rule in self.windows if is_open(each, now)}
+        if rules:
+            sizes = {name: rules[name].size(snapshot) for name in _contenders(rules)}
+            name = max(sizes, key=lambda name: sizes[name].wanted)
+            explanation = f"In window {name}: {sizes[name].explanation}"
+            return replace(sizes[name], explanation=explanation, windows=tuple(sorted(rules)))
+        return self.rule.size(snapshot)
+
+    def most(self, snapshot: Snapshot) -> int:
+        """The largest size that it could ask for, in any window and under any load."""
+        rules = {"": self.rule} | {each.name: rule for each, rule in self.windows}
+        sizes = [rules[name].size(snapshot) for name in _contenders(rules)]
+        return max(size.wanted if size.ceiling is None else size.ceiling for size in sizes)
+
+
+def _contenders(rules: Mapping[str, Rule]) -> list[str]:
+    """The rules that may give the largest size. Of counts, that is the highest of each type."""
+    counts = {
+        name: rule.count
+        for name, rule in rules.items()
+        if isinstance(rule, SpareNodes) and rule.count
+    }
+    highest: dict[str, str] = {}
+    for name in sorted(counts, key=lambda name: -counts[name].value):
+        highest.setdefault(counts[name].type, name)
+    return [name for name in rules if name not in counts or name in highest.values()]
+
+
+Groups = Mapping[GroupKey, Group]
+
+
+def families_of(groups: Groups) -> dict[GroupKey, list[Group]]:
+    """A family is the groups that `per` and learned shapes make of one, or else that one alone."""
+    families: dict[GroupKey, list[Group]] = {}
+    for key, group in groups.items():
+        families.setdefault(key.family, []).append(group)
+    return families
+
+
+def by_group(
+    pods: Iterable[FullPod], groups: Groups, snapshot: Snapshot
+) -> dict[GroupKey, list[FullPod]]:
+    """Sort pods into groups. Some keys may be of groups that no longer exist."""
+    members: dict[GroupKey, list[FullPod]] = {}
+    # Pods share their labels, and those alone decide the group of any pod that we made.
+    keys: dict[int, GroupKey] = {}
+    for pod in pods:
+        if not (pod.template_hash and (key := keys.get(id(pod.labels)))):
+            key = keys[id(pod.labels)] = key_of(pod, groups, snapshot)
+        members.setdefault(key, []).append(pod)
+    return members
+
+
+def key_of(pod: FullPod, groups: Groups, snapshot: Snapshot) -> GroupKey:
+    domain = pod.labels.get(well_known.DOMAIN_LABEL)
+    if pod.role is Role.BUFFER:
+        shape = _SHAPE_NUMBERS.get(pod.labels.get(well_known.SHAPE_LABEL, ""))
+        return GroupKey(BUFFER_PODS.type, None, None, domain, shape)
+    match pod.labels.get(well_known.ANCHOR_LABEL):
+        case well_known.HOLD:
+            return HOLD_ANCHORS
+        case well_known.SPARE:
+            return spare_anchors(pod.labels.get(well_known.POOL_LABEL)).in_domain(domain)
+    # Another implementation's anchor. Of the groups whose scope has its node, it joins
+    # the hold anchors, else a pool's spare anchors, else the other spare anchors.
+    if (node := snapshot.nodes.get(pod.node)) is not None:
+        fitting = [key for key, each in groups.items() if each.template.scope.admits(node)]
+        if anchors := [key for key in fitting if not key.is_buffer]:
+            return max(reversed(anchors), key=lambda key: (key == HOLD_ANCHORS, bool(key.pool)))
+    return spare_anchors()

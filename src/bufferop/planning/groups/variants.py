@@ -1,0 +1,176 @@
+"""How `per`, `fill` and learned shapes turn the template of a spec into those of its groups.
+
+All depend on the cluster, and take it only from `status.nodeSets` and `status.adaptive.shapes`.
+The same spec and status therefore give the same groups, in any process and after a restart.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+from msgspec import structs
+
+from bufferop.api.per import MAX_DOMAINS, Per
+from bufferop.api.placeholder import can_overcommit
+from bufferop.api.spec import Spec
+from bufferop.api.status import MAX_SHAPES, LearnedShape, NodeSet
+from bufferop.cluster import well_known
+from bufferop.cluster.quantity import Resources, format_amount, parse_resources
+from bufferop.cluster.scope import REQUIRED, Scope
+from bufferop.cluster.selectors import Requirement
+from bufferop.planning.groups.fill import requests_to_fill
+from bufferop.planning.key import GroupKey
+from bufferop.planning.templates.template import Manifest, Template, digest_of
+
+
+class Section(NamedTuple):
+    """A part of the spec that has `per` or `fill`."""
+
+    key: GroupKey
+    field: str
+    per: Per | None
+    fills: bool
+    selector_hash: str
+
+    @classmethod
+    def of(cls, key: GroupKey, spec: Spec, template: Template) -> Self | None:
+        anchors = spec.anchors
+        if key.is_buffer:
+            field, per, fills = "bufferPods", spec.buffer_pods.per, None
+        elif anchors is None or key.anchor == "hold":
+            return None
+        elif pool := next((each for each in anchors.node_pools if each.name == key.pool), None):
+            fills = anchors.fill if pool.fill is None else pool.fill
+            field, per = f"nodeBuffer.nodePools[{pool.name}]", pool.per
+        else:
+            field, per, fills = "nodeBuffer", anchors.per, anchors.fill
+        if not (per or fills):
+            return None
+        pod = template.spec
+        choosing = [pod.get("nodeSelector"), _terms_of(pod), pod.get("runtimeClassName")]
+        return cls(key, field, per, bool(fills), digest_of([per and per.topology_key, *choosing]))
+
+    def remembered(self, node_sets: Iterable[NodeSet]) -> dict[str | None, NodeSet]:
+        """By domain."""
+        ours = (self.key.type, self.key.pool, self.selector_hash)
+        return {
+            each.domain: each
+            for each in node_sets
+            if (each.type, each.pool, each.selector_hash) == ours
+        }
+
+    def variants(self, node_sets: Iterable[NodeSet]) -> list["Variant"]:
+        """While no domain is known there is one group for all nodes, so that it can cause one."""
+        known = self.remembered(node_sets)
+        domains: list[Domain] = []
+        if self.per is not None:
+            values = sorted(self.per.values or (each for each in known if each is not None))
+            values = values[:MAX_DOMAINS]
+            domains = [Domain(self.per.topology_key, each, len(values)) for each in values]
+
+        def variant(domain: Domain | None) -> Variant:
+            stored = known.get(domain.value if domain else None) if self.fills else None
+            return Variant(self, domain, requests_to_fill(stored.fill if stored else None))
+
+        return [variant(each) for each in domains] or [variant(None)]
+
+
+class Domain(NamedTuple):
+    key: str
+    value: str
+    among: int
+    """How many domains its family has."""
+
+    @property
+    def requirement(self) -> Requirement:
+        return Requirement(self.key, "In", (self.value,))
+
+    def lifted_from(self, scope: Scope) -> Scope:
+        """The scope that a pod of this domain would have without `per`."""
+        terms = []
+        for term in scope.terms:
+            labels = list(term.labels)
+            if self.requirement in labels:
+                labels.remove(self.requirement)
+                if not (labels or term.fields):
+                    return structs.replace(scope, terms=())
+            terms.append(structs.replace(term, labels=tuple(labels)))
+        return structs.replace(scope, terms=tuple(terms))
+
+
+@dataclass(frozen=True)
+class Variant:
+    section: Section | None = None
+    domain: Domain | None = None
+    fill: Resources | None = None
+    learned: Resources | None = None
+    shape_index: int = 0
+
+    def key(self, family: GroupKey) -> GroupKey:
+        domain = self.domain.value if self.domain else None
+        return family.in_domain(domain).of_shape(self.shape_index)
+
+    def for_shapes(self, shapes: Iterable[LearnedShape]) -> list["Variant"]:
+        """One for each that was learned in its domain, or else itself."""
+        domain = self.domain.value if self.domain else None
+        own = [each.requests for each in shapes if each.domain == domain][:MAX_SHAPES]
+        return [
+            replace(self, learned=parse_resources(requests), shape_index=index)
+            for index, requests in enumerate(own)
+        ] or [self]
+
+    @property
+    def awaits_domains(self) -> bool:
+        return bool(self.section and self.section.per and not self.domain)
+
+    @property
+    def awaits_fill(self) -> bool:
+        return bool(self.section and self.section.fills and not self.fill)
+
+    def of(self, template: Template) -> Template:
+        spec, labels = template.spec, {}
+        if self.domain:
+            spec = _narrowed(spec, self.domain)
+            labels = {well_known.DOMAIN_LABEL: self.domain.value}
+        if requests := self.fill or self.learned:
+            spec = _requesting(spec, requests)
+        if self.shape_index:
+            labels[well_known.SHAPE_LABEL] = str(self.shape_index + 1)
+        return template if spec is template.spec else template.edited(labels, spec)
+
+
+def _terms_of(spec: Manifest) -> list[Manifest]:
+    required = spec.get("affinity", {}).get("nodeAffinity", {}).get(REQUIRED) or {}
+    return required.get("nodeSelectorTerms") or []
+
+
+def _narrowed(spec: Manifest, domain: Domain) -> Manifest:
+    """By affinity, as an entry in nodeSelector would overwrite the user's own for the same key."""
+    ours = {"key": domain.key, "operator": "In", "values": [domain.value]}
+    terms = [
+        term | {"matchExpressions": [*term.get("matchExpressions", ()), ours]}
+        if any(term.values())
+        else term
+        for term in _terms_of(spec)
+    ] or [{"matchExpressions": [ours]}]
+    affinity = spec.get("affinity", {})
+    nodes = affinity.get("nodeAffinity", {}) | {REQUIRED: {"nodeSelectorTerms": terms}}
+    narrowed = spec | {"affinity": affinity | {"nodeAffinity": nodes}}
+    # Other domains must not count: a pod that cannot go there could never even out the skew.
+    if spread := [
+        {field: value for field, value in each.items() if field != "nodeAffinityPolicy"}
+        for each in narrowed.pop("topologySpreadConstraints", ())
+        if each["topologyKey"] != domain.key
+    ]:
+        narrowed["topologySpreadConstraints"] = spread
+    return narrowed
+
+
+def _requesting(spec: Manifest, fill: Resources) -> Manifest:
+    (container,) = spec["containers"]
+    given = container["resources"]
+    requests = {name: format_amount(name, amount) for name, amount in fill.items()}
+    limits = given.get("limits", {})
+    limits = limits | {k: v for k, v in requests.items() if k in limits or not can_overcommit(k)}
+    resources = {"requests": given["requests"] | requests} | ({"limits": limits} if limits else {})
+    return spec | {"containers": [container | {"resources": resources}]}

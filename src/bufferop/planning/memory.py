@@ -1,0 +1,149 @@
+"""What is remembered between the plans of one config, and how a plan's inputs are built from it.
+
+The operator, the commands and the simulator each hold one for every config, so they agree. Only
+`status` must outlive a process: all else is rebuilt from it and from the cluster.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
+from typing import Any, Self
+
+from bufferop.api.config import BufferConfig
+from bufferop.api.status import Status
+from bufferop.cluster.admitted import Admitted
+from bufferop.cluster.pod import Role
+from bufferop.cluster.scope import EVERY_NODE
+from bufferop.cluster.snapshot import Snapshot
+from bufferop.planning.groups.builder import GroupBuilder
+from bufferop.planning.groups.group import Groups
+from bufferop.planning.groups.node_sets import NodeSetFinder, NodeSets
+from bufferop.planning.inputs import Inputs
+from bufferop.planning.low_priority import outranked_priorities
+from bufferop.planning.plan import Plan
+from bufferop.planning.policy import Policy
+from bufferop.planning.pre_pull import images_of
+from bufferop.planning.rules.auto import Auto
+from bufferop.planning.rules.proportional import Proportional
+from bufferop.planning.sizing.caps import Claim
+from bufferop.planning.sizing.estimates import with_estimate
+from bufferop.planning.sizing.learners import Learners
+from bufferop.planning.stored_status import trusted
+from bufferop.planning.templates.harm import harm_errors
+from bufferop.planning.templates.workload_pod import prepare_workload
+
+# Enough to find the domains, and then to measure their nodes. It bounds the work under node churn.
+_LOOKS_AT_THE_NODES = 2
+
+
+class Memory:
+    def __init__(
+        self, config: BufferConfig, status: Status, snapshot: Snapshot, policy: Policy
+    ) -> None:
+        self.config = config
+        self.status = status
+        """As last planned. The cooldowns go by this, whether or not it could be written."""
+        self.is_status_trusted = True
+        """If not, it is cut down to what the spec and the pods bear out."""
+        self.admitted: Mapping[str, Admitted] = {}
+        """By the template's hash, what the API server last made of it."""
+        self.groups: Groups = {}
+        self.learners = Learners(snapshot)
+        self.claim = Claim.unplanned(config, status)
+        self._snapshot, self._policy = snapshot, policy
+        self._builder = GroupBuilder(config, snapshot, policy)
+        self._finder = NodeSetFinder(snapshot)
+        self._node_sets = NodeSets()
+
+    def refresh(
+        self, now: datetime, is_awaited: Callable[[Groups], bool] = lambda groups: False
+    ) -> Iterator[None]:
+        """Bring the groups up to date in short steps, between which the snapshot may change.
+
+        A dry run may show another scope or shape, so nothing is learned while one `is_awaited`.
+        """
+        yield from self._regroup()
+        if not self.is_status_trusted:
+            self.status = trusted(self.status, self.config, self.groups, self._snapshot, now)
+            self.is_status_trusted = True
+        for _ in range(_LOOKS_AT_THE_NODES):
+            if is_awaited(self.groups):
+                return
+            found = yield from self._finder.find(self.config, self.groups, self.status, now)
+            self._node_sets = found
+            if self.config.spec is None or (found.found or None) == self.status.node_sets:
+                break
+            self.status = self.status.model_copy(update={"node_sets": found.found or None})
+            yield from self._regroup()
+        groups = {} if self._policy.suspends(self.config) else self.groups
+        yield from self.learners.refresh(self.config, groups, self.status, now)
+        if (status := self.learners.with_shapes(self.config, self.status, now)) is not self.status:
+            self.status = status
+            yield from self._regroup()
+
+    def refreshed(self, now: datetime) -> Self:
+        """For a caller that has no event loop to share."""
+        for _ in self.refresh(now):
+            pass
+        return self
+
+    def inputs(self, now: datetime, **known: Any) -> Inputs:
+        """After `refresh`. `known` are those fields that have defaults."""
+        config, status, histories = self.config, self.status, self.learners.histories
+        groups = with_estimate(config, self.groups, status, histories, now)
+        given = config, self._policy, self._snapshot, now, status, groups
+        return Inputs(*given, self._node_sets, histories, **known)
+
+    def remember(self, planned: Plan) -> None:
+        self.status, self.claim = planned.status, planned.claim
+        for key, each in planned.groups.items():
+            if (wait := each.target.wait) and wait.direction == "up":
+                self.learners.hold_back(key, wait.until)
+
+    def prepare(self) -> Iterator[None]:
+        """Ask the snapshot in short steps all that a plan would make it work out at once."""
+        config, snapshot = self.config, self._snapshot
+        yield from prepare_workload(config, snapshot)
+        # Outdated pods have scopes of their own, which their health is judged by.
+        owned = snapshot.owned_by(config.namespace, config.uid)
+        placements = {id(pod.placement): pod for pod in owned if pod.role is Role.BUFFER}
+        scopes, selections = [pod.scope for pod in placements.values()], []
+        for group in self.groups.values():
+            scopes += [group.template.scope, group.family_scope]
+            if isinstance(rule := group.rule, Auto):
+                selections.append((rule.scope, rule.selector))
+            elif isinstance(rule, Proportional):
+                scopes.append(rule.counted)
+            for term in group.template.anti_affinity if group.key.is_buffer else ():
+                selections += [(EVERY_NODE, term.selector)] * term.is_wider_than_a_node
+        yield from snapshot.prepare(scopes, selections)
+
+    def fingerprint(self, now: datetime) -> list[object]:
+        """A value that changes whenever workloads change a plan, its statistics aside.
+
+        It costs far less than a plan, so it decides whether to make one.
+        """
+        config, snapshot, histories = self.config, self._snapshot, self.learners.histories
+        signs: list[object] = [self._builder.shape(self.admitted)]
+        signs += [images_of(config, snapshot, self._policy)]
+        signs += [each.shapes for each in histories.values()]
+        for group in with_estimate(config, self.groups, self.status, histories, now).values():
+            template = group.template
+            if group.rule.follows_load or group.windows:
+                size = group.size(snapshot, now)
+                size = group.limits.apply(size) if group.limits else size
+                signs += [size.wanted, size.cut is None]
+            signs += [*harm_errors(template, snapshot), *outranked_priorities(template, snapshot)]
+            if group.is_virtual:
+                signs.append(snapshot.totals(template.scope).taken)
+            if group.key.anchor == "spare":
+                signs.append(snapshot.totals(template.scope).shared)
+            if (section := group.variant.section) and section.fills:
+                signs += [snapshot.layout, snapshot.totals(template.scope).busy]
+        return signs
+
+    def _regroup(self) -> Iterator[None]:
+        if self._builder.config is not self.config:
+            self._builder = GroupBuilder(self.config, self._snapshot, self._policy)
+        yield from prepare_workload(self.config, self._snapshot)
+        self.groups = yield from self._builder.build(self.status, self.admitted)
+        yield from self.prepare()

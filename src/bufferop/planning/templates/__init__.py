@@ -1,0 +1,1 @@
+"""What a placeholder looks like, and whether it is safe."""

@@ -1,0 +1,1 @@
+"""What the user is told of a config: conditions, statistics and Events."""

@@ -1,0 +1,195 @@
+"""All findings for the Effective condition but those about the room for a workload."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from bufferop.api import names
+from bufferop.api.spec import Spec
+from bufferop.cluster.quantity import PODS
+from bufferop.cluster.snapshot import Snapshot
+from bufferop.cluster.workload import Quota
+from bufferop.planning.diff.group_plan import GroupPlan
+from bufferop.planning.finding import Finding, some
+from bufferop.planning.groups.group import Group
+from bufferop.planning.inputs import Inputs
+from bufferop.planning.reasons import Effective
+from bufferop.planning.rules.auto import Auto
+from bufferop.planning.rules.proportional import Proportional
+from bufferop.planning.templates.template import Template
+from bufferop.status.effective.no_room import (
+    admission_unknown,
+    on_serverless_nodes,
+    real_pods_outranked,
+)
+from bufferop.status.effective.spare_size import spares_under_karpenter
+from bufferop.status.effective.surroundings import blocked_evictions, changed_requests, orphans
+from bufferop.status.ignored_settings import ignored_settings
+
+
+def not_effective(spec: Spec, plans: Collection[GroupPlan], inputs: Inputs) -> Iterator[Finding]:
+    config, snapshot = inputs.config, inputs.snapshot
+    buffers = [plan.group for plan in plans if plan.group.key.is_buffer]
+    real = [plan for plan in plans if not plan.group.is_virtual]
+    for plan in plans:
+        yield from changed_requests(plan)
+        yield from _counted_twice(plan, inputs)
+    for group in buffers:
+        yield from _feeding_on_itself(group, snapshot)
+        if typo := group.template.memory_typo:
+            yield Effective.TinyMemoryRequest(f"Buffer pods reserve almost no memory: {typo}.")
+    yield from on_serverless_nodes(plans, snapshot)
+    yield from _below_cutoff(plans, snapshot, inputs.policy.priority_cutoff)
+    yield from _unmeasured(plans)
+    yield from spares_under_karpenter(plans, snapshot)
+    yield from _shared_spares(plans, snapshot)
+    yield from _competing_for_quota(config.namespace, real, snapshot)
+    yield from (Effective.SettingIgnored(each.message) for each in ignored_settings(spec))
+    yield from map(Effective.SettingIgnored, _matching_nothing(spec, buffers, snapshot))
+    yield from _suspect_edits(plans)
+    yield from admission_unknown(config, snapshot)
+    yield from real_pods_outranked(real, snapshot)
+    yield from orphans(config.namespace, snapshot)
+    yield from blocked_evictions(config.namespace, real, snapshot)
+    if slow := [str(plan.group.key) for plan in plans if _delays_first_pods(plan, snapshot)]:
+        yield Effective.SchedulerMayDelayFirstPods(
+            f"Every usable node in the scope of the {some(slow)} is spare. There, the scheduler of"
+            " Kubernetes 1.32 to 1.35 can leave a pod Pending for 5 minutes after it preempts an"
+            " anchor."
+        )
+
+
+def _counted_twice(plan: GroupPlan, inputs: Inputs) -> Iterator[Finding]:
+    if isinstance(rule := plan.group.rule, Auto):
+        # Only where one selector includes the other. Others are assumed to pick different pods.
+        ours = set(rule.selector)
+        others = {
+            name
+            for scope in inputs.snapshot.sharing_busy_nodes(rule.scope, inputs.demand_counters)
+            for name, selector in inputs.demand_counters[scope].items()
+            if ours.issubset(selector) or ours.issuperset(selector)
+        }
+        if others := others - {str(inputs.config)}:
+            yield Effective.DemandCountedTwice(
+                f"The same workload pods are also counted by {some(sorted(others))}, so the"
+                " buffers add up."
+            )
+
+
+def _delays_first_pods(plan: GroupPlan, snapshot: Snapshot) -> bool:
+    """These schedulers do not retry a pod when the pod whose anti-affinity kept it out is deleted.
+
+    They do retry one that some node refused for lack of room, so any full node hides the fault, as
+    does an anchor that fills its own. See https://github.com/kubernetes/kubernetes/pull/135325.
+    """
+    if plan.group.key.anchor != "spare" or not (1, 32) <= (snapshot.version or ()) <= (1, 35):
+        return False
+    template = plan.group.template
+    totals = snapshot.totals(template.scope)
+    fills_its_node = plan.group.variant.fill or any(
+        2 * request * totals.nodes > totals.allocatable.get(resource, 0)
+        for resource, request in template.requests.items()
+    )
+    return plan.status.ready > 0 and totals.unanchored == 0 and not fills_its_node
+
+
+def _feeding_on_itself(group: Group, snapshot: Snapshot) -> Iterator[Finding]:
+    rule = group.rule
+    if isinstance(rule, Proportional) and rule.feeds_on_itself(group.template.requests, snapshot):
+        how = (
+            "Those nodes are counted too, so the size runs to its cap and stays there."
+            " Setting proportional.basis to busy ends that."
+            if rule.settings.basis == "all"
+            else "Each workload pod that lands on one of those nodes then asks for more."
+        )
+        yield Effective.SizeFeedsOnItself(
+            "For each node that it counts, bufferPods.proportional asks for a node of buffer pods"
+            f" or more. {how}"
+        )
+
+
+def _competing_for_quota(
+    namespace: str, plans: Collection[GroupPlan], snapshot: Snapshot
+) -> Iterator[Finding]:
+    if not snapshot.has_workloads_in(namespace):
+        return
+    templates = [plan.group.template for plan in plans if plan.status.target]
+    shared = [
+        quota.name
+        for quota in snapshot.quotas_in(namespace)
+        if any(_shares(quota, template) for template in templates)
+    ]
+    if shared:
+        yield Effective.CompetesForQuota(
+            f"Placeholders use up ResourceQuota {some(sorted(shared))}, which is checked before"
+            f" preemption, so real pods in {namespace} can be refused."
+        )
+
+
+def _shares(quota: Quota, template: Template) -> bool:
+    """Whether the quota counts such placeholders, and may count real pods as well."""
+    ours = {names.BUFFER_CLASS, names.ANCHOR_CLASS, template.priority_class}
+    if any(scope.operator == "In" and ours.issuperset(scope.values) for scope in quota.scopes):
+        return False
+    used = {name for name, amount in template.requests.items() if amount}
+    is_covered = quota.covers(template.priority_class, template.requests)
+    return is_covered and not quota.resources.isdisjoint({PODS, *used})
+
+
+def _matching_nothing(spec: Spec, buffers: Sequence[Group], snapshot: Snapshot) -> Iterator[str]:
+    if not (group := buffers[0]).can_have_pods:
+        return
+    for name in sorted(spec.buffer_pods.limits or ()):
+        if not (group.template.requests.get(name) or group.template.shape.get(name)):
+            yield f"bufferPods.limits names {name}, which buffer pods do not request. Correct it."
+    if all(
+        isinstance(each.rule, Proportional)
+        and each.rule.settings.node_selector
+        and not snapshot.totals(each.rule.counted).nodes
+        for each in buffers
+    ):
+        yield (
+            "bufferPods.proportional.nodeSelector matches no node."
+            " Unless that pool is at zero, correct it."
+        )
+
+
+def _below_cutoff(
+    plans: Collection[GroupPlan], snapshot: Snapshot, cutoff: int
+) -> Iterator[Finding]:
+    used = {plan.group.template.priority_class for plan in plans if plan.group.can_have_pods}
+    for name in sorted(used):
+        if (value := snapshot.priority_classes[name].value) < cutoff:
+            yield Effective.PriorityBelowCutoff(
+                f"PriorityClass {name} has value {value}, and Cluster Autoscaler neither adds nor"
+                f" keeps a node for pods below {cutoff}."
+            )
+
+
+def _unmeasured(plans: Collection[GroupPlan]) -> Iterator[Finding]:
+    if keys := [
+        str(p.group.key) for p in plans if p.status.desired and p.group.variant.awaits_fill
+    ]:
+        yield Effective.FillUnknown(
+            f"The {some(keys)} do not fill a node yet, as the size of their nodes is not known."
+        )
+
+
+def _shared_spares(plans: Collection[GroupPlan], snapshot: Snapshot) -> Iterator[Finding]:
+    intruders = sorted(
+        f"{pod.namespace}/{pod.name} on {pod.node}"
+        for plan in plans
+        if plan.group.key.anchor == "spare"
+        for member in plan.members
+        if not member.outdated
+        for pod in snapshot.info(member.pod.node).workloads.values()
+    )
+    if intruders:
+        yield Effective.SpareNodeShared(f"A spare node is not empty: {some(intruders)}.")
+
+
+def _suspect_edits(plans: Collection[GroupPlan]) -> Iterator[Finding]:
+    for plan in plans:
+        if plan.suspect_edit:
+            yield Effective.SettingIgnored(
+                f"Since an edit, the {plan.group.key} {plan.suspect_edit}. Existing pods are"
+                " kept in case this edit is a mistake. Correct it, or suspend the config."
+            )

@@ -1,0 +1,1 @@
+"""The Ready condition: why a group does not have its target running."""
