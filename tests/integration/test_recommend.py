@@ -33,8 +33,6 @@ async def test_advice_for_zones_an_hpa_jobs_and_a_large_image_fills(cluster, ope
         zones |= await cluster.add_zones([zone], pool(f"web-{zone}"))
     await cluster.add_nodes(1, pool("ci"))
     model_node, _ = await cluster.add_nodes(2, pool("model"))
-    image = {"names": ["docker.io/acme/model:v7"], "sizeBytes": 8 * 10**9}
-    await cluster.patch(f"/api/v1/nodes/{model_node}/status", {"status": {"images": [image]}})
     for node in zones:
         await cluster.patch(f"/api/v1/nodes/{node}", {"metadata": {"labels": {"role": "web"}}})
 
@@ -49,6 +47,13 @@ async def test_advice_for_zones_an_hpa_jobs_and_a_large_image_fills(cluster, ope
     container = {"name": "a", "image": "acme/model:v7", "resources": {"requests": {"cpu": "8"}}}
     await cluster.add_pod("model", containers=[container], nodeName=model_node)
     await eventually(lambda: cluster.running(Role.WORKLOAD), equals=15)
+
+    async def listed_images():
+        return (await cluster.get(f"/api/v1/nodes/{model_node}"))["status"]["images"]
+
+    await eventually(listed_images)
+    image = {"names": ["docker.io/acme/model:v7"], "sizeBytes": 8 * 10**9}
+    await cluster.patch(f"/api/v1/nodes/{model_node}/status", {"status": {"images": [image]}})
 
     done = await Commands(cluster, cluster.plane.kubeconfig).run("recommend")
 
