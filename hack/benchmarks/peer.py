@@ -5,7 +5,9 @@ the other runs.
 """
 
 import asyncio
+import json
 import statistics
+import sys
 import time
 from dataclasses import dataclass, field
 from functools import partial
@@ -22,6 +24,7 @@ from bufferop.sandbox import objects
 from bufferop.sandbox.binaries import NEWEST, kubernetes_programs
 from bufferop.sandbox.cache import pod_path
 from bufferop.sandbox.cluster import sandbox, start_operator
+from bufferop.sandbox.processes import Process
 from hack.benchmarks import objects as realistic
 from hack.benchmarks.measure import cpu_seconds, memory_mib, p99, print_table
 from tests.support.waiting import eventually
@@ -103,19 +106,26 @@ async def compare(box, size):
         "--use-service-account-credentials",
         controllers=["deployment", "replicaset"],
     )
-    ours, theirs = Figures(), Figures()
+    pod = template.render("")
+    del pod["metadata"]["ownerReferences"]
+    arguments = (kubeconfig, plane.certificate, json.dumps(pod), str(BUFFER))
+    command = [sys.executable, "-m", "hack.benchmarks.floor", *arguments]
+    start_floor = partial(Process, command, plane.directory / "floor.log")
+    ours, theirs, floor = Figures(), Figures(), Figures()
     for _ in range(ROUNDS):
         await take_turn(box, config, start_ours, ours)
         await take_turn(box, deployment, start_theirs, theirs)
+        await take_turn(box, config, start_floor, floor)
 
-    def row(name, measure, digits, target):
-        a, b = measure(ours), measure(theirs)
+    def row(name, measure, digits, target, first=ours):
+        a, b = measure(first), measure(theirs)
         return name, f"{a:.{digits}f}", f"{b:.{digits}f}", f"{a / b:.2f}", target
 
     print_table(
         f"Kubernetes {NEWEST}, {NODES} nodes, {PODS} pods of {size / 1000:.1f} KB",
         ("", "bufferop", "kube-controller-manager", "Ratio", "Target"),
-        row("Replacement, median (ms)", lambda f: statistics.median(f.replacements), 1, "1.0"),
+        row("Replacement, median (ms)", lambda f: statistics.median(f.replacements), 1, "0.8"),
+        row("The same for floor.py", lambda f: statistics.median(f.replacements), 1, "", floor),
         row("Replacement, p99 (ms)", lambda f: p99(f.replacements), 1, ""),
         row("CPU to a full buffer (s)", lambda f: statistics.median(f.cpu), 2, "1.5"),
         row("Peak memory (MiB)", lambda f: statistics.median(f.memory), 0, "0.35"),

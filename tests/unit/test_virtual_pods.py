@@ -186,6 +186,20 @@ def test_the_buffer_of_an_invalid_config_is_kept_and_counts_against_the_caps():
     assert planned.status.groups[0].current == 6
 
 
+def test_larger_virtual_pods_wait_until_the_cap_has_room_for_them():
+    world, policy = World(virtual(2), node("a", 64)), Policy(max_requests=(("cpu", 8000),))
+    template = write(world).groups[BUFFER_PODS].group.template
+    others = [records.placeholder(template, owner_uid="other") for _ in range(6)]
+    world.put(*others)
+    world.edit(virtual(2) | {"placeholderPod": {"resources": {"requests": {"cpu": "4"}}}})
+
+    assert not world.plan(policy=policy).groups[BUFFER_PODS].virtual.writes_template
+    world.remove(*others)
+    planned = world.plan(policy=policy)
+    assert planned.groups[BUFFER_PODS].virtual.writes_template
+    assert planned.claim.raised["cpu"] == 6000
+
+
 def test_nothing_is_written_in_a_namespace_that_is_not_allowed():
     world = World(virtual(6), node("a"))
     planned = world.plan(policy=Policy(allowed_namespaces=("other",)))

@@ -43,10 +43,9 @@ class AutoscalerEvents:
         created_by = datetime.now(UTC) - _TOO_YOUNG
         return not self._pause.remaining and any(pod.created <= created_by for pod in waiting)
 
-    async def refresh(self, waiting: Collection[FullPod]) -> bool:
-        """Look again if that is due, and return whether it was."""
+    async def refresh(self, waiting: Collection[FullPod]) -> None:
         if not self.is_due(waiting):
-            return False
+            return
         self._pause.fail()
         # A CapacityBuffer still has the Events of its earlier waits.
         since = {pod.uid: pod.created - _REPEATED_AFTER for pod in waiting}
@@ -61,7 +60,6 @@ class AutoscalerEvents:
                 answers = _latest(await self._list(None, f"reason={_ORDER}")) | answers
         finally:
             self.by_pod = answers
-        return True
 
     @property
     def next_refresh(self) -> float:

@@ -14,6 +14,7 @@ from bufferop.cluster.pod import FullPod
 from bufferop.cluster.quantity import accumulate
 from bufferop.planning.diff.group_plan import GroupPlan, plan_family
 from bufferop.planning.diff.group_status import recounted, unsized
+from bufferop.planning.diff.virtual import template_growth
 from bufferop.planning.finding import Finding
 from bufferop.planning.groups.group import by_group, families_of
 from bufferop.planning.inputs import Inputs
@@ -45,6 +46,12 @@ class Plan:
     def deletes(self) -> list[FullPod]:
         writes = [plan.writes for plan in self.groups.values()]
         return [*self.leftovers, *(pod for each in writes for pod in each.delete + each.replace)]
+
+    @property
+    def is_capped(self) -> bool:
+        """Whether it would do more if other configs had fewer pods."""
+        cuts = (each.target.size.cut for each in self.groups.values())
+        return any(e.blocked_by for e in self.groups.values()) or any(c and c.flag for c in cuts)
 
     @property
     def has_writes(self) -> bool:
@@ -87,6 +94,7 @@ def plan(inputs: Inputs) -> Plan:
     for key, each in plans.items():
         accumulate(wanted, one := used_by(key, each.group.template.requests), each.status.desired)
         accumulate(raised, one, each.virtual.added if each.virtual else 0)
+        accumulate(raised, template_growth(each.group, snapshot))
     changes = [each.target.wait.until for each in plans.values() if each.target.wait]
     schedules = {each.name: each for group in groups.values() for each, _ in group.windows}
     changes += [next_edge(schedule, inputs.now) for schedule in schedules.values()]

@@ -191,3 +191,73 @@ async def test_a_config_that_cannot_be_planned_does_not_stay_ready(cluster):
     assert (broken.reason("Ready"), other.condition("Degraded")) == ("ControllerFailing", {})
     await until(lambda: broken.reason("Ready") == "Filled", within=35)
     assert cluster.take_tracebacks()
+
+
+@on_virtual_cluster
+async def test_a_config_that_cannot_be_observed_can_be_deleted(cluster):
+    broken, other = await cluster.start(specs.fixed(2)), cluster.add_config(specs.fixed(1), "other")
+    await sleep(5)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(reconciler.Memory, "refresh", fail)
+        broken.delete()
+        await sleep(0.5)
+
+    assert cluster.metric("controller_failures_total") == 0
+    assert cluster.metric("placeholder_pods_desired") == other.group["target"]
+
+
+@on_virtual_cluster
+async def test_a_bug_in_a_first_dry_run_does_not_keep_the_old_status(cluster):
+    config = await cluster.start(specs.fixed(2))
+    cluster.api.inject("dry-run pods", fail)
+
+    config.edit(ANCHORS)
+
+    await until(lambda: config.reason("Degraded"), within=10)
+    assert (config.condition("Ready")["status"], bool(cluster.take_tracebacks())) == ("False", True)
+
+
+@on_virtual_cluster
+async def test_events_that_cannot_be_listed_do_not_freeze_the_status(cluster):
+    async def throttle(request, serve):
+        raise api_error(429, "too many requests", retry_after=20)
+
+    config = await cluster.start(specs.fixed(2, control=specs.NO_COOLDOWN), cpu=2)
+    cluster.api.inject("list events", throttle)
+    for number in (3, 4, 5):
+        config.resize(number)
+        await until(lambda number=number: config.group["target"] == number, within=1)
+        await sleep(25)
+    assert 2 <= cluster.count("list events") <= 5
+
+
+@on_virtual_cluster
+async def test_an_edit_stops_the_deletes_of_the_one_before(cluster):
+    async def slowly(request, serve):
+        await sleep(1)
+        return serve()
+
+    config = await cluster.start(specs.fixed(50))
+    cluster.api.inject("delete pods", slowly)
+
+    config.edit({"suspend": True})
+    await sleep(1.5)
+    config.edit({"suspend": False})
+    await sleep(20)
+
+    assert (cluster.count("delete pods"), config.running) == (3, 50)
+
+
+@on_virtual_cluster
+async def test_a_share_is_taken_up_as_soon_as_a_suspended_configs_pods_have_gone(cluster):
+    cluster.add_node()
+    await cluster.start_controller(max_placeholders=1)
+    spec = specs.fixed(1, control=specs.NO_COOLDOWN | {"reconcileInterval": 900})
+    older, younger = (cluster.add_config(spec, name) for name in "ab")
+    await sleep(5)
+    cluster.api.inject("delete pods", hang)
+
+    older.edit({"suspend": True})
+
+    await until(lambda: younger.running == 1, within=32)

@@ -147,12 +147,14 @@ class Admission:
             async with self._sending:
                 admitted = Admitted.of(await self._dry_run(template))
         except KubeError as error:
-            runs.has_ended, runs.has_passed = True, False
+            runs.has_passed = False
             if is_needed:
                 self.failed(template, error)
                 raise
             return False
-        runs.has_ended = runs.has_passed = True
+        finally:
+            runs.has_ended = True
+        runs.has_passed = True
         if template.admitted is None or monotonic() >= self._distrusted_until:
             self.results[template.hash] = admitted
         if is_needed:

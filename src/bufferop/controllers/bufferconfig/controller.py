@@ -88,7 +88,7 @@ class BufferConfigController(Controller[str]):
             return
         before, groups = reconciler.claim, reconciler.memory.groups
         with reconciler.reporting_failures(result):
-            is_current = await reconciler.observe()
+            is_current = not reconciler.is_gone and await reconciler.observe()
             if reconciler.is_gone:
                 self._retire(uid, reconciler, result)
             elif is_current:
@@ -125,8 +125,8 @@ class BufferConfigController(Controller[str]):
         planned = (reconciler.log if self._dry_run else reconciler.carry_out)(inputs, result)
         if planned is not None:
             self._planned.put(uid, planned)
-        is_blocked = planned is None or any(e.blocked_by for e in planned.plan.groups.values())
-        (self._blocked.add if inputs.stale or is_blocked else self._blocked.discard)(uid)
+        is_blocked = inputs.stale or (planned and planned.plan.is_capped)
+        (self._blocked.add if is_blocked else self._blocked.discard)(uid)
 
     def _follow(self, uid: str, reconciler: Reconciler, *, has_new_groups: bool) -> None:
         self._learners.pop(uid, None)

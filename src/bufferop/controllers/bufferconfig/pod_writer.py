@@ -84,6 +84,8 @@ class PodWriter:
         self.deleting: set[str] = set()
         """UIDs of the pods whose deletion is under way."""
         self.wrote_at = -inf
+        self.edits = 0
+        """Of the config. Deletes that were planned before one start no further batch."""
         self._client, self._admission = client, admission
         self._in_doubt: dict[str, tuple[str, Node | None]] = {}
         """By name, the template's hash and the node of each create whose outcome is unknown."""
@@ -174,10 +176,11 @@ class PodWriter:
         if not (pods and result.may_use(lane) and (allowed := self._take(len(pods), result))):
             return
         self.deleting.update(uids := [pod.uid for pod in pods[:allowed]])
+        edits, delete = self.edits, partial(self._delete, is_retry=is_retry)
 
         async def request() -> bool:
             try:
-                await slow_start_batch(pods[:allowed], partial(self._delete, is_retry=is_retry))
+                await slow_start_batch(pods[:allowed], delete, lambda: self.edits == edits)
             finally:
                 self.deleting.difference_update(uids)
             return allowed == len(pods)

@@ -85,6 +85,7 @@ class Reconciler:
         self._status.seen(stored)
         if stored is None or (stored.generation, stored.spec) == (old.generation, old.spec):
             return self.is_gone
+        self.pods.edits += 1
         self.config = stored.read()
         self._room.reset()
         self._admission.edited()

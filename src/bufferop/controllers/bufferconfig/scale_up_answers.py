@@ -1,7 +1,5 @@
 """What the autoscaler says about those of a config's pods, real or virtual, that need a node."""
 
-from functools import partial
-
 from bufferop.cache.autoscaler_events import AutoscalerEvents
 from bufferop.controllers.result import Lane, Result
 from bufferop.kube.client import Client
@@ -9,6 +7,7 @@ from bufferop.planning.diff.virtual import short_since, without_room
 from bufferop.planning.inputs import Inputs, ScaleUpEvent
 from bufferop.planning.plan import Plan
 from bufferop.runtime.backoff import Backoff
+from bufferop.runtime.clock import monotonic
 
 
 class ScaleUpAnswers:
@@ -17,6 +16,7 @@ class ScaleUpAnswers:
         self._virtual = AutoscalerEvents(client, namespace, "CapacityBuffer")
         self._lane = Lane(Backoff(0, 0))
         """The lists have pauses of their own."""
+        self._has_asked = False
 
     @property
     def by_uid(self) -> dict[str, ScaleUpEvent] | None:
@@ -25,18 +25,24 @@ class ScaleUpAnswers:
         return real if virtual is None else (real or {}) | virtual
 
     def are_current(self, planned: Plan, inputs: Inputs, result: Result) -> bool:
-        """If not, they are fetched, and there is another reconcile then."""
+        """If not, they are fetched. The status waits for one attempt, however that ends."""
         owned = inputs.snapshot.owned_by(inputs.config.namespace, inputs.config.uid)
         buffers = [each.virtual for each in planned.groups.values() if each.virtual]
         since = short_since(planned.status, inputs.now)
-        for events, waiting in (
-            (self._real, [pod for pod in owned if pod.needs_a_new_node]),
-            (self._virtual, [pod for each in buffers for pod in without_room(each, since)]),
-        ):
-            if not result.may_use(self._lane):
-                return False
-            if events.is_due(waiting):
-                result.send(self._lane, partial(events.refresh, waiting))
-                return result.may_use(self._lane)
-            result.again_in += [events.next_refresh] if waiting else []
-        return True
+        waiting = {
+            self._real: [pod for pod in owned if pod.needs_a_new_node],
+            self._virtual: [pod for each in buffers for pod in without_room(each, since)],
+        }
+        is_due = [each.is_due(pods) for each, pods in waiting.items()]
+        result.again_in += [each.next_refresh for each, pods in waiting.items() if pods]
+
+        async def refresh() -> bool:
+            for each, pods in waiting.items():
+                await each.refresh(pods)
+            return True
+
+        if any(is_due) and not self._has_asked and result.may_use(self._lane):
+            result.send(self._lane, refresh)
+            self._has_asked = True
+        self._has_asked &= self._lane.busy_until > monotonic()
+        return not self._has_asked

@@ -13,7 +13,13 @@ from bufferop.cluster.pod import FullPod
 from bufferop.planning.diff.group_status import group_status
 from bufferop.planning.diff.members import Member, members_of, suspect_edit
 from bufferop.planning.diff.pod_writes import PodWrites, diff, rolling_as_one
-from bufferop.planning.diff.virtual import VirtualPlan, is_taken_up, plan_leaving, plan_virtual
+from bufferop.planning.diff.virtual import (
+    VirtualPlan,
+    is_taken_up,
+    plan_leaving,
+    plan_virtual,
+    template_growth,
+)
 from bufferop.planning.groups.group import Group
 from bufferop.planning.inputs import Inputs
 from bufferop.planning.key import GroupKey
@@ -90,11 +96,13 @@ def _plan_group(
     may_fall = not (inputs.stale or suspect)
     target = apply_cooldowns(size, previous, config.control, inputs.now, may_fall=may_fall)
 
+    may_grow = allowance.free.try_to_take(template_growth(group, snapshot))
     free, flag = allowance.free.most(key, group.template.requests) or (sys.maxsize, None)
     own = group
     if group.limits and (group.variant.domain or group.variant.learned):
         own = replace(group, limits=group.limits.for_pods(target.count))
     if group.is_virtual and renders:
+        may_roll &= may_grow
         virtual, needed = plan_virtual(group, target, members, free, inputs, may_roll=may_roll)
         members = list(virtual.members) if virtual and is_taken_up(virtual.found) else members
     else:
@@ -111,7 +119,7 @@ def _plan_group(
     added = len(writes.create) + (virtual.added if virtual else 0)
     allowance.share.take(key, group.template.requests, status.desired)
     allowance.free.take(key, group.template.requests, added)
-    flag = flag if added == free < status.desired - status.current else None
+    flag = flag if added == free < status.desired - status.current or not may_grow else None
     return GroupPlan(
         group, target, members, writes, status, suspect, withheld, len(vacated), flag, virtual
     )

@@ -18,7 +18,7 @@ from bufferop.api.status import Status
 from bufferop.cluster import well_known
 from bufferop.cluster.capacity_buffer import CapacityBuffer
 from bufferop.cluster.pod import FullPod, Pod
-from bufferop.cluster.quantity import Resources
+from bufferop.cluster.quantity import Resources, minus
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.diff.members import Health, Member
 from bufferop.planning.diff.pod_writes import PodWrites
@@ -95,6 +95,20 @@ def plan_virtual(
     writes_template = stored is None or (may_roll and stored.template_hash != template.hash)
     writes_buffer = found is None or (found.template, held) != (name, replicas)
     return VirtualPlan(name, replicas, found, members, writes_template, writes_buffer), writes
+
+
+def template_growth(group: Group, snapshot: Snapshot) -> Resources:
+    """How much more its virtual pods will request once their template is written anew."""
+    name, found = _find(group, snapshot) if group.is_virtual else ("", None)
+    if (
+        found is None
+        or (stored := snapshot.capacity.templates.get((found.namespace, name))) is None
+    ):
+        return {}
+    if stored.template_hash == group.template.hash:
+        return {}
+    changes = minus(group.template.requests, stored.pod.requests)
+    return {name: found.replicas * change for name, change in changes.items() if change > 0}
 
 
 def plan_leaving(

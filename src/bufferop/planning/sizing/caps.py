@@ -67,6 +67,11 @@ class Budget:
         one = used_by(key, requests)
         self.left = {name: left - pods * one.get(name, 0) for name, left in self.left.items()}
 
+    def try_to_take(self, amounts: Resources) -> bool:
+        if fits := all(amount <= self.left.get(name, amount) for name, amount in amounts.items()):
+            self.left = {name: left - amounts.get(name, 0) for name, left in self.left.items()}
+        return fits
+
 
 class Allowance(NamedTuple):
     share: Budget
