@@ -7,8 +7,8 @@ from collections import Counter
 from bufferop.api.install import priority_classes
 from bufferop.api.status import Status
 from bufferop.cache.state import ClusterState, Installed
-from bufferop.cluster.priority import PriorityClass
 from bufferop.cluster.snapshot import Snapshot
+from bufferop.cluster.workload import PriorityClass
 from bufferop.planning.memory import Memory
 from bufferop.planning.policy import Policy
 from bufferop.planning.sizing.estimates import adaptive_status

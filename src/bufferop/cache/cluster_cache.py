@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from http import HTTPStatus
 from typing import Any, TypeVar
@@ -15,7 +15,6 @@ from bufferop.cluster.images import listed_images
 from bufferop.cluster.node import Node
 from bufferop.cluster.pod import Pod
 from bufferop.cluster.scope import Scope
-from bufferop.cluster.selectors import Selector
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.kube.client import Client
 from bufferop.kube.errors import has_status
@@ -137,14 +136,15 @@ class ClusterCache:
         while waiting := [each for each in self.informers.values() if not each.synced.is_set()]:
             await waiting[0].synced.wait()
 
-    async def prepared(
-        self, scopes: Collection[Scope], selections: Collection[tuple[Scope, Selector]] = ()
-    ) -> None:
-        """As `consistent`, and bring the totals of these scopes up to date in short steps."""
+    async def in_steps(self, steps: Iterable[None]) -> None:
+        """Take each step on a consistent snapshot, and end on one."""
         await self.consistent()
-        for _ in self.snapshot.prepare(scopes, selections):
+        for _ in steps:
             await give_way()
-        await self.consistent()
+            await self.consistent()
+
+    async def prepared(self, scopes: Collection[Scope]) -> None:
+        await self.in_steps(self.snapshot.prepare(scopes))
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:

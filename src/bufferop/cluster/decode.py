@@ -24,11 +24,10 @@ from bufferop.cluster.node import (
 )
 from bufferop.cluster.placement import placement_of
 from bufferop.cluster.pod import FullPod, Pod, Role
-from bufferop.cluster.priority import PriorityClass
 from bufferop.cluster.quantity import PODS, Resources
 from bufferop.cluster.selectors import Labels, Requirement, label_selector
 from bufferop.cluster.sharing import shared
-from bufferop.cluster.workload import DisruptionBudget, Quota, Workload
+from bufferop.cluster.workload import DisruptionBudget, PriorityClass, Quota, Workload
 
 _FINISHED = ("Succeeded", "Failed")
 _STARTING = ("ContainerCreating", "PodInitializing")

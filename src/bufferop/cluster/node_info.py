@@ -6,8 +6,7 @@ from itertools import chain
 
 from bufferop.cluster.node import Node
 from bufferop.cluster.pod import FullPod, Pod, Role
-from bufferop.cluster.quantity import CPU, MEMORY, Resources, accumulate, minus
-from bufferop.cluster.tally import tally
+from bufferop.cluster.quantity import CPU, MEMORY, Resources, accumulate, minus, tally
 
 _GPUS = (
     "nvidia.com/gpu",

@@ -8,7 +8,9 @@ import math
 import re
 from collections.abc import Mapping
 from fractions import Fraction
+from typing import TypeVar
 
+K = TypeVar("K")
 Resources = Mapping[str, int]
 """Amounts by resource name. Records share these, so nobody may change one."""
 
@@ -100,3 +102,9 @@ def raise_to(peak: dict[str, int], resources: Resources) -> None:
 def minus(resources: Resources, other: Resources) -> dict[str, int]:
     accumulate(difference := dict(resources), other, -1)
     return difference
+
+
+def tally(counts: dict[K, int], key: K, change: int) -> None:
+    """Keep a running count, with no key whose count is zero."""
+    if count := counts.pop(key, 0) + change:
+        counts[key] = count

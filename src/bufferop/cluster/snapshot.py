@@ -4,7 +4,6 @@ A snapshot is kept current change by change and never copied. It holds still for
 does not await. Changes may come in any order: a pod may name a node that is not known yet.
 """
 
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -16,14 +15,12 @@ from bufferop.cluster.matching import WAITING, Matching, Matchings, Query
 from bufferop.cluster.node import Node
 from bufferop.cluster.node_info import NodeInfo
 from bufferop.cluster.pod import REAL_ROLES, FullPod, Pod, Role
-from bufferop.cluster.priority import PriorityClass
-from bufferop.cluster.quantity import Resources
+from bufferop.cluster.quantity import Resources, tally
 from bufferop.cluster.scope import Scope
 from bufferop.cluster.selection import Selection
 from bufferop.cluster.selectors import Selector
-from bufferop.cluster.tally import tally
 from bufferop.cluster.totals import Scopes, ScopeTotals, Totals
-from bufferop.cluster.workload import DisruptionBudget, Quota, Workload
+from bufferop.cluster.workload import DisruptionBudget, PriorityClass, Quota, Workload
 from bufferop.cluster.workload_kind import FailedDryRun, WorkloadKey
 
 K = TypeVar("K")
@@ -61,7 +58,7 @@ class Snapshot:
         """Replaced whenever a node or a DaemonSet pod changes, to tell when to look again."""
         self._quotas: dict[str, dict[str, Quota]] = {}
         self._budgets: dict[str, dict[str, DisruptionBudget]] = {}
-        self._workloads_by_namespace: Counter[str] = Counter()
+        self._workloads_by_namespace: dict[str, int] = {}
         self._infos: dict[str, NodeInfo] = {}
         """Of every node, and of every name that a bound pod gives for one."""
         self._owned: dict[tuple[str, str], dict[str, FullPod]] = {}
@@ -98,10 +95,10 @@ class Snapshot:
     def change_workload(self, old: Workload | None, new: Workload | None) -> None:
         if old is not None:
             self.workloads.pop((old.kind, old.namespace, old.name), None)
-            self._count_workload(old.namespace, -1)
+            tally(self._workloads_by_namespace, old.namespace, -1)
         if new is not None:
             self.workloads[new.kind, new.namespace, new.name] = new
-            self._count_workload(new.namespace, 1)
+            tally(self._workloads_by_namespace, new.namespace, 1)
 
     def change_quota(self, old: Quota | None, new: Quota | None) -> None:
         if old is not None:
@@ -278,7 +275,7 @@ class Snapshot:
                 if pod.priority < 0:
                     tally(self.waiting_low_priorities, (pod.priority, pod.scope), 1)
         if pod.role is Role.WORKLOAD:
-            self._count_workload(pod.namespace, 1)
+            tally(self._workloads_by_namespace, pod.namespace, 1)
         for term in pod.placement.anti_affinity if pod.node and pod.role in REAL_ROLES else ():
             self.anti_affinities.setdefault((pod.namespace, term), {})[pod.uid] = pod.node
         self._matchings.notice(pod)
@@ -293,7 +290,7 @@ class Snapshot:
             if self.unschedulable.pop(pod.uid, None) and pod.priority < 0:
                 tally(self.waiting_low_priorities, (pod.priority, pod.scope), -1)
         if pod.role is Role.WORKLOAD:
-            self._count_workload(pod.namespace, -1)
+            tally(self._workloads_by_namespace, pod.namespace, -1)
         for term in pod.placement.anti_affinity:
             _take_out(self.anti_affinities, (pod.namespace, term), pod.uid)
         self._matchings.notice(pod)
@@ -319,11 +316,6 @@ class Snapshot:
         self._changed_nodes.add(name)
         for listener in self.node_listeners:
             listener(name)
-
-    def _count_workload(self, namespace: str, change: int) -> None:
-        self._workloads_by_namespace[namespace] += change
-        if not self._workloads_by_namespace[namespace]:
-            del self._workloads_by_namespace[namespace]
 
 
 def _takes_room(pod: Pod) -> bool:

@@ -17,9 +17,8 @@ from bufferop.cluster import well_known
 from bufferop.cluster.karpenter import NODE_POOL_LABEL
 from bufferop.cluster.node import Node
 from bufferop.cluster.node_info import NodeInfo
-from bufferop.cluster.quantity import CPU, accumulate, minus
+from bufferop.cluster.quantity import CPU, accumulate, minus, tally
 from bufferop.cluster.scope import Scope
-from bufferop.cluster.tally import tally
 
 _Key = ref[Scope]
 

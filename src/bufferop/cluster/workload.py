@@ -1,4 +1,6 @@
-"""Workloads, and the quotas and budgets that cover placeholders too."""
+"""Workloads, and the quotas, budgets and priority classes that cover placeholders too."""
+
+from datetime import datetime
 
 from msgspec import Struct
 
@@ -52,3 +54,10 @@ class DisruptionBudget(Struct, frozen=True):
     name: str
     selector: Selector
     allows_evictions: bool
+
+
+class PriorityClass(Struct, frozen=True):
+    name: str
+    value: int
+    global_default: bool
+    created: datetime

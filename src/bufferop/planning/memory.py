@@ -18,7 +18,6 @@ from bufferop.planning.groups.builder import GroupBuilder
 from bufferop.planning.groups.group import Groups
 from bufferop.planning.groups.node_sets import NodeSetFinder, NodeSets
 from bufferop.planning.inputs import Inputs
-from bufferop.planning.low_priority import outranked_priorities
 from bufferop.planning.plan import Plan
 from bufferop.planning.policy import Policy
 from bufferop.planning.pre_pull import images_of
@@ -28,7 +27,7 @@ from bufferop.planning.sizing.caps import Claim
 from bufferop.planning.sizing.estimates import with_estimate
 from bufferop.planning.sizing.learners import Learners
 from bufferop.planning.stored_status import trusted
-from bufferop.planning.templates.harm import harm_errors
+from bufferop.planning.templates.harm import harm_errors, outranked_priorities
 from bufferop.planning.templates.workload_pod import prepare_workload
 
 # Enough to find the domains, and then to measure their nodes. It bounds the work under node churn.

@@ -12,9 +12,9 @@ from bufferop.api.node_buffer import CONTROLLER_LABELS
 from bufferop.api.spec import Spec
 from bufferop.cluster.node import Node
 from bufferop.cluster.pod import FullPod, Role
-from bufferop.cluster.priority import PriorityClass
 from bufferop.cluster.quantity import PODS
 from bufferop.cluster.snapshot import Snapshot
+from bufferop.cluster.workload import PriorityClass
 from bufferop.simulation.autoscaler import Pool, Rules
 from bufferop.simulation.cluster import VirtualCluster
 from bufferop.simulation.measurements import Measurements

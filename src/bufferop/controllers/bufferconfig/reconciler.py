@@ -4,7 +4,7 @@ All but the first are one step of the event loop, so the caps see each create fr
 it is planned. The requests are sent afterwards, and no later reconcile waits for them.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -32,7 +32,6 @@ from bufferop.planning.sizing.cooldown import shifted
 from bufferop.planning.sizing.demand import DemandCounters
 from bufferop.runtime.backoff import TokenBucket
 from bufferop.runtime.clock import WallClock, monotonic
-from bufferop.runtime.turns import give_way
 from bufferop.status.conditions import unplanned
 from bufferop.status.report import full_plan, report
 
@@ -93,18 +92,15 @@ class Reconciler:
         return True
 
     def has_other_load(self) -> bool:
-        """Whether real pods have changed the plan or the room. It needs `prepare`."""
+        """Whether real pods have changed the plan or the room. It needs `Memory.prepare`."""
         is_new = self.memory.fingerprint(datetime.now(UTC)) != self._fingerprint
         return self._room.notice(self.memory.groups, self.memory.status) or is_new
-
-    async def prepare(self) -> None:
-        await self._in_steps(self.memory.prepare())
 
     async def observe(self) -> bool:
         """Return whether the config is still the same afterwards."""
         memory = self.memory
         memory.config, memory.admitted = self.config, self._admission.results
-        await self._in_steps(memory.refresh(datetime.now(UTC), self._is_awaited))
+        await self._shared.cache.in_steps(memory.refresh(datetime.now(UTC), self._is_awaited))
         return memory.config is self.config
 
     def inputs(self, claims: Collection[Claim], demand_counters: DemandCounters) -> Inputs:
@@ -210,9 +206,3 @@ class Reconciler:
         if not self._workloads.is_known(self.config.uid):
             return True
         return not self._dry_run and self._admission.awaits(self.config, groups)
-
-    async def _in_steps(self, steps: Iterable[None]) -> None:
-        await self._shared.cache.consistent()
-        for _ in steps:
-            await give_way()
-            await self._shared.cache.consistent()

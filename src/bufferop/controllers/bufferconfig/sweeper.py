@@ -57,7 +57,7 @@ class Sweeper(Controller[Change]):
         with snapshot.dropping_unused() if change == "anything" else nullcontext():
             for uid, reconciler in list(self._reconcilers.items()):
                 try:
-                    await reconciler.prepare()
+                    await self.shared.cache.in_steps(reconciler.memory.prepare())
                     concerned = _concerns(change, reconciler)
                 except Exception:
                     concerned = True  # Its reconcile will meet the fault too, and report it.

@@ -19,11 +19,10 @@ from bufferop.planning.key import BUFFER_PODS, HOLD_ANCHORS, GroupKey
 from bufferop.planning.policy import Policy
 from bufferop.planning.rules.adaptive import NO_SHAPE, Adaptive
 from bufferop.planning.rules.auto import Auto
-from bufferop.planning.rules.fixed import Fixed
 from bufferop.planning.rules.hold import Hold
 from bufferop.planning.rules.limits import Limits
 from bufferop.planning.rules.proportional import Proportional
-from bufferop.planning.rules.size import Rule
+from bufferop.planning.rules.size import Fixed, Rule
 from bufferop.planning.rules.spare import SpareNodes
 from bufferop.planning.rules.workload import Workload
 from bufferop.planning.templates.template import Template, Templates

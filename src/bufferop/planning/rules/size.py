@@ -1,4 +1,4 @@
-"""What a sizing rule answers."""
+"""What a sizing rule answers, and the simplest rule."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
@@ -54,3 +54,12 @@ def bounded(figure: int, arithmetic: str, *, floor: int, cap: int) -> Size:
 
 def divide_rounding_up(numerator: int, denominator: int) -> int:
     return -(-numerator // denominator)
+
+
+@dataclass(frozen=True)
+class Fixed:
+    number: int
+    follows_load = follows_scope = False
+
+    def size(self, snapshot: Snapshot) -> Size:
+        return Size(self.number, f"Fixed at {self.number}.")

@@ -170,3 +170,19 @@ def _selected_workload(term: AntiAffinityTerm, namespace: str, snapshot: Snapsho
         bound = (pod for name in snapshot.nodes for pod in snapshot.info(name).workloads.values())
         pods = chain(bound, pods)
     return next((pod for pod in pods if term.selects(namespace, pod.namespace, pod.labels)), None)
+
+
+def outranked_priorities(template: Template, snapshot: Snapshot) -> list[int]:
+    """Those of real pods that cannot preempt its pods, and run or wait where they hold room."""
+    if (chosen := snapshot.priority_classes.get(template.priority_class)) is None:
+        return []
+    ours = template.admitted.priority if template.admitted else chosen.value
+    found = {each for each in snapshot.totals(template.scope).low_priorities if each <= ours}
+    if waiting := [each for each in snapshot.waiting_low_priorities if each[0] <= ours]:
+        pods = snapshot.owned_by(template.metadata["namespace"], template.owner_uid)
+        names = {pod.node for pod in pods if pod.template_hash == template.hash}
+        nodes = [snapshot.nodes[name] for name in names if name in snapshot.nodes]
+        for priority, scope in waiting:
+            if priority not in found and any(map(scope.admits, nodes)):
+                found.add(priority)
+    return sorted(found)

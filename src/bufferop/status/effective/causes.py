@@ -165,9 +165,8 @@ def _below_cutoff(
 
 
 def _unmeasured(plans: Collection[GroupPlan]) -> Iterator[Finding]:
-    if keys := [
-        str(p.group.key) for p in plans if p.status.desired and p.group.variant.awaits_fill
-    ]:
+    wanted = [plan.group for plan in plans if plan.status.desired]
+    if keys := [str(group.key) for group in wanted if group.variant.awaits_fill]:
         yield Effective.FillUnknown(
             f"The {some(keys)} do not fill a node yet, as the size of their nodes is not known."
         )

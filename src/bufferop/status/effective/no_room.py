@@ -8,8 +8,8 @@ from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.diff.group_plan import GroupPlan
 from bufferop.planning.finding import Finding, some
 from bufferop.planning.key import HOLD_ANCHORS
-from bufferop.planning.low_priority import outranked_priorities
 from bufferop.planning.reasons import Effective, Ready
+from bufferop.planning.templates.harm import outranked_priorities
 from bufferop.planning.templates.workload_pod import failed_dry_run, workload_of
 
 

@@ -1,12 +1,14 @@
 """One buffer to be: the pods that it is for, and the config that is written for them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from bufferop.api.node_buffer import CONTROLLER_LABELS
 from bufferop.cli.commands.recommend.pools import NodePool
+from bufferop.cli.commands.recommend.shapes import quantities
 from bufferop.cli.output.manifests import Proposal
+from bufferop.cli.output.text import columns, shape_in_words
 from bufferop.cluster.pod import Pod
 from bufferop.cluster.quantity import PODS, Resources
 
@@ -68,3 +70,13 @@ def is_bare(pod: Pod) -> bool:
 
 def has_requests(pod: Pod) -> bool:
     return any(amount for name, amount in pod.requests.items() if name != PODS)
+
+
+def recommendations_table(items: Iterable[Buffer]) -> str:
+    rows: list[list[object]] = [["NAME", "POOL", "PODS", "COVERS", "SHAPE", "SIZE"]]
+    for each in items:
+        shape = shape_in_words(quantities(each.shape)) or "learned"
+        rows.append(
+            [each.name, each.pool.name, len(each.pods), f"{each.percent}%", shape, each.size]
+        )
+    return columns(rows)

@@ -51,8 +51,8 @@ def recommend(
       bufferop recommend --price cpu=0.05,memory=0.005 > buffers.yaml
     """
     from bufferop.cli.commands.recommend import configs
+    from bufferop.cli.commands.recommend.buffer import recommendations_table
     from bufferop.cli.commands.recommend.evidence import gather
-    from bufferop.cli.commands.recommend.output import recommendations_table
     from bufferop.cli.inputs.connection import with_client
     from bufferop.cli.output.formats import PROPOSAL_FORMATS
     from bufferop.kube.client import Client
