@@ -13,7 +13,7 @@ from bufferop.cluster import capacity_buffer as virtual
 from bufferop.cluster import decode, wire
 from bufferop.cluster.images import listed_images
 from bufferop.cluster.node import Node
-from bufferop.cluster.pod import Pod
+from bufferop.cluster.pod import FullPod, Pod
 from bufferop.cluster.scope import Scope
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.kube.client import Client
@@ -44,7 +44,7 @@ class ClusterCache:
         self.run_handlers: list[Callable[[str], None]] = []
         """Each is told a pod's UID whenever the pod is read and runs, or has run to its end."""
         self.start_handlers: list[Callable[[Pod | None, Pod | None, Start | None], None]] = []
-        """Each is told of every pod that changes, and of its start if that is the change."""
+        """Each is told of a pod that changes, and of its start if that is the change."""
         self.fresh_handlers: list[Callable[[], None]] = []
         """Each is told when an informer has caught up."""
         self._starts = StartTracker()
@@ -167,9 +167,11 @@ class ClusterCache:
 
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
         self.snapshot.change_pod(old, new)
-        start = self._starts.pod_changed(old, new, monotonic())
-        for handler in self.start_handlers:
-            handler(old, new, start)
+        # Most of a first list is real pods that are bound already, and have no start.
+        if old or not (new and new.node) or isinstance(new, FullPod):
+            start = self._starts.pod_changed(old, new, monotonic())
+            for handler in self.start_handlers:
+                handler(old, new, start)
 
     def _pod(self, raw: wire.Pod) -> Pod | None:
         if raw.status.phase in ("Running", "Succeeded"):
