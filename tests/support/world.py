@@ -31,14 +31,16 @@ class World:
         self._autoscaler = pool and Autoscaler([pool], rules or Rules())
         self._serial = itertools.count()
         for each in priority_classes():
-            self.add_class(each["metadata"]["name"], each["value"])
+            self.add_class(
+                each["metadata"]["name"], each["value"], preempts="preemptionPolicy" not in each
+            )
         for node in nodes:
             self.snapshot.change_node(None, node)
 
-    def add_class(self, name, value, global_default=False):
+    def add_class(self, name, value, global_default=False, preempts=True):
         created = records.at(self.seconds - 1)
         self.snapshot.change_priority_class(
-            None, PriorityClass(name, value, global_default, created)
+            None, PriorityClass(name, value, global_default, created, preempts)
         )
 
     def edit(self, spec):

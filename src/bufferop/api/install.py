@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bufferop.api import names
-from bufferop.cluster import capacity_buffer
+from bufferop.cluster import capacity_buffer, node_pool
 from bufferop.cluster.well_known import GROUP
 
 Manifest = dict[str, Any]
@@ -38,6 +38,9 @@ _KEEP = ("list", "watch", "create", "patch", "delete")
 OPTIONAL_PERMISSIONS = (
     Permission("policy", "poddisruptionbudgets", ("list", "watch")),
     Permission("resource.k8s.io", "deviceclasses", ("list", "watch")),
+    Permission(node_pool.GROUP, "nodepools", ("list", "watch")),
+    # To lift a new placeholder's scheduling gate.
+    Permission("", "pods", ("patch",)),
     # For the capacityBuffer backend.
     Permission(capacity_buffer.GROUP, "capacitybuffers", _KEEP),
     Permission("", "podtemplates", _KEEP),
@@ -67,6 +70,12 @@ def priority_classes() -> list[Manifest]:
             names.BUFFER_CLASS,
             value=names.PRIORITY_CUTOFF,
             description="Buffer pods. The lowest priority for which Cluster Autoscaler adds nodes.",
+        ),
+        priority_class(
+            names.BUFFER_CLASS + names.NONPREEMPTING,
+            value=names.PRIORITY_CUTOFF,
+            preemptionPolicy="Never",
+            description=f"Used in place of {names.BUFFER_CLASS}, so that no real pod is evicted.",
         ),
         priority_class(
             names.ANCHOR_CLASS,

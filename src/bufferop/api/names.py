@@ -14,6 +14,8 @@ OPERATOR_NAMESPACE = "bufferop-system"
 
 BUFFER_CLASS = "buffer-priority-low"
 ANCHOR_CLASS = "buffer-priority-anchor"
+NONPREEMPTING = "-nonpreempting"
+"""Ends the name of a class that stands in for one that preempts. A class cannot be changed."""
 PAUSE_IMAGE = "registry.k8s.io/pause:3.9"
 
 PRIORITY_CUTOFF = -10

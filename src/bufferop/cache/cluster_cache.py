@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from bufferop.adaptive.starts import Start, StartTracker
 from bufferop.cache import configs
 from bufferop.cluster import capacity_buffer as virtual
-from bufferop.cluster import decode, wire
+from bufferop.cluster import decode, node_pool, wire
 from bufferop.cluster.images import listed_images
 from bufferop.cluster.node import Node
 from bufferop.cluster.pod import FullPod, Pod
@@ -85,6 +85,12 @@ class ClusterCache:
             "/apis/resource.k8s.io/v1/deviceclasses",
             Codec(wire.DeviceClass, decode.device_class),
             snapshot.devices.change_class,
+            timing=_OPTIONAL,
+        )
+        self.node_pools = informer(
+            node_pool.PATH,
+            Codec(wire.CustomObject, node_pool.node_pool),
+            snapshot.change_node_pool,
             timing=_OPTIONAL,
         )
         self.capacity_buffers = informer(

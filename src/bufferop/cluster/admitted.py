@@ -6,6 +6,7 @@ from msgspec import Struct, structs
 
 from bufferop.cluster import well_known
 from bufferop.cluster.anti_affinity import AntiAffinityTerm
+from bufferop.cluster.placement import SpreadConstraint
 from bufferop.cluster.pod import FullPod
 from bufferop.cluster.quantity import PODS, Resources
 from bufferop.cluster.scope import Scope
@@ -22,6 +23,8 @@ class Admitted(Struct, frozen=True):
     owner_uid: str
     evictable: bool
     has_resource_claims: bool = False
+    preempts: bool = True
+    spread: tuple[SpreadConstraint, ...] = ()
 
     @classmethod
     def of(cls, pod: FullPod) -> Self:
@@ -40,4 +43,6 @@ class Admitted(Struct, frozen=True):
             owner_uid,
             pod.evictable,
             pod.placement.has_resource_claims,
+            pod.placement.preempts,
+            pod.placement.spread,
         )

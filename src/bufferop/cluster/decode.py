@@ -74,8 +74,9 @@ def node(raw: wire.Node) -> Node:
 
 
 def priority_class(raw: wire.PriorityClass) -> PriorityClass:
-    metadata = raw.metadata
-    return PriorityClass(metadata.name, raw.value, raw.global_default, metadata.creation_timestamp)
+    name, created = raw.metadata.name, raw.metadata.creation_timestamp
+    preempts = raw.preemption_policy != "Never"
+    return PriorityClass(name, raw.value, raw.global_default, created, preempts)
 
 
 def workload(kind: str, raw: wire.Workload) -> Workload:

@@ -12,8 +12,9 @@ from bufferop.cluster.anti_affinity import AntiAffinityTerm
 from bufferop.cluster.capacity_buffer import CapacityBuffers
 from bufferop.cluster.devices import Devices
 from bufferop.cluster.matching import WAITING, Matching, Matchings, Query
-from bufferop.cluster.node import Node
+from bufferop.cluster.node import SERVERLESS_LABELS, Node
 from bufferop.cluster.node_info import NodeInfo
+from bufferop.cluster.node_pool import NodePool
 from bufferop.cluster.pod import REAL_ROLES, FullPod, Pod, Role
 from bufferop.cluster.quantity import Resources, tally
 from bufferop.cluster.scope import Scope
@@ -41,12 +42,18 @@ class Snapshot:
         """The workload pods that the scheduler found no node for, by UID."""
         self.waiting_low_priorities: dict[tuple[int, Scope], int] = {}
         """How many of those have each priority below 0, and each scope."""
+        self.bound_low_priorities: dict[int, int] = {}
+        """How many real pods with a node have each priority below 0."""
         self.admitted_workloads: dict[tuple[str, str, str], Pod] = {}
         """What a dry run last made of a workload's template."""
         self.failed_dry_runs: dict[WorkloadKey, FailedDryRun] = {}
         """For the workloads whose present template has had no dry run that succeeded."""
         self.unreadable_workloads: dict[WorkloadKey, str] = {}
         """Why one that a config names is not among `workloads`, and what to do."""
+        self.serverless_labels: dict[tuple[str, str], int] = {}
+        """How many nodes have each of those that mark a serverless one."""
+        self.node_pools: dict[str, NodePool] = {}
+        """Karpenter's, by name."""
         self.devices = Devices()
         self.anti_affinities: dict[tuple[str, AntiAffinityTerm], dict[str, str]] = {}
         """By namespace and term, the node of each pod that has it. Placeholders are left out."""
@@ -55,7 +62,7 @@ class Snapshot:
         self.node_listeners: list[Callable[[str], None]] = []
         """Each is told the name of a node that has changed, or whose pods have."""
         self.layout = object()
-        """Replaced whenever a node or a DaemonSet pod changes, to tell when to look again."""
+        """Replaced whenever a node, a NodePool or a DaemonSet pod changes."""
         self._quotas: dict[str, dict[str, Quota]] = {}
         self._budgets: dict[str, dict[str, DisruptionBudget]] = {}
         self._workloads_by_namespace: dict[str, int] = {}
@@ -74,6 +81,9 @@ class Snapshot:
     def change_node(self, old: Node | None, new: Node | None) -> None:
         if (node := new or old) is None:
             return
+        for each, change in ((self.nodes.get(node.name), -1), (new, 1)):
+            for label in each.labels.items() & SERVERLESS_LABELS if each else ():
+                tally(self.serverless_labels, label, change)
         if new is None:
             self.nodes.pop(node.name, None)
         else:
@@ -91,6 +101,13 @@ class Snapshot:
             self.priority_classes.pop(old.name, None)
         if new is not None:
             self.priority_classes[new.name] = new
+
+    def change_node_pool(self, old: NodePool | None, new: NodePool | None) -> None:
+        if old is not None:
+            self.node_pools.pop(old.name, None)
+        if new is not None:
+            self.node_pools[new.name] = new
+        self.layout = object()
 
     def change_workload(self, old: Workload | None, new: Workload | None) -> None:
         if old is not None:
@@ -281,7 +298,7 @@ class Snapshot:
         self._matchings.notice(pod)
         if _takes_room(pod):
             self._info_to_change(pod.node).add(pod)
-            self._pods_changed(pod)
+            self._pods_changed(pod, 1)
 
     def _remove_pod(self, pod: Pod) -> None:
         if isinstance(pod, FullPod):
@@ -296,9 +313,11 @@ class Snapshot:
         self._matchings.notice(pod)
         if _takes_room(pod):
             self._infos[pod.node].remove(pod)
-            self._pods_changed(pod)
+            self._pods_changed(pod, -1)
 
-    def _pods_changed(self, pod: Pod) -> None:
+    def _pods_changed(self, pod: Pod, change: int) -> None:
+        if pod.priority < 0 and pod.role in REAL_ROLES:
+            tally(self.bound_low_priorities, pod.priority, change)
         self._info_changed(pod.node)
         if pod.role is Role.DAEMON:
             self.layout = object()

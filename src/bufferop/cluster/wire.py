@@ -152,6 +152,7 @@ class PriorityClass(_Wire, frozen=True):
     metadata: Metadata
     value: int = 0
     global_default: bool = False
+    preemption_policy: str = ""
 
 
 class DeviceClassSpec(_Wire, frozen=True):

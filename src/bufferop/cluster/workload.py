@@ -61,3 +61,4 @@ class PriorityClass(Struct, frozen=True):
     value: int
     global_default: bool
     created: datetime
+    preempts: bool = True

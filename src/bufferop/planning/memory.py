@@ -27,8 +27,9 @@ from bufferop.planning.sizing.caps import Claim
 from bufferop.planning.sizing.estimates import with_estimate
 from bufferop.planning.sizing.learners import Learners
 from bufferop.planning.stored_status import trusted
+from bufferop.planning.templates.guards import guards_for
 from bufferop.planning.templates.harm import harm_errors, outranked_priorities
-from bufferop.planning.templates.workload_pod import prepare_workload
+from bufferop.planning.templates.workload_pod import next_pod, prepare_workload, workload_of
 
 # Enough to find the domains, and then to measure their nodes. It bounds the work under node churn.
 _LOOKS_AT_THE_NODES = 2
@@ -122,7 +123,8 @@ class Memory:
         It costs far less than a plan, so it decides whether to make one.
         """
         config, snapshot, histories = self.config, self._snapshot, self.learners.histories
-        signs: list[object] = [self._builder.shape(self.admitted)]
+        signs: list[object] = [self._builder.copier.shape(self.admitted)]
+        workload = workload_of(config, snapshot)
         signs += [images_of(config, snapshot, self._policy)]
         signs += [each.shapes for each in histories.values()]
         for group in with_estimate(config, self.groups, self.status, histories, now).values():
@@ -132,6 +134,8 @@ class Memory:
                 size = group.limits.apply(size) if group.limits else size
                 signs += [size.wanted, size.cut is None]
             signs += [*harm_errors(template, snapshot), *outranked_priorities(template, snapshot)]
+            if "topologySpreadConstraints" in template.spec and workload:
+                signs.append(guards_for(template.spec, snapshot, next_pod(workload, snapshot)))
             if group.is_virtual:
                 signs.append(snapshot.totals(template.scope).taken)
             if group.key.anchor == "spare":

@@ -69,6 +69,8 @@ def plan(inputs: Inputs) -> Plan:
         if not pod.terminating and pod.uid not in inputs.deleted
     }
     removed = [live.pop(pod.uid) for pod in harmful(list(live.values()), snapshot)]
+    if any(each.reason is Valid.EvictsRealPods for each in errors):
+        removed += [live.pop(key) for key, pod in list(live.items()) if not pod.node]
     if config.spec is None or errors or inputs.policy.suspends(config):
         return _inactive(inputs, list(live.values()), removed, errors)
 

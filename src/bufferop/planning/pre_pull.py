@@ -27,6 +27,7 @@ from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.diff.group_plan import GroupPlan
 from bufferop.planning.diff.members import Health
 from bufferop.planning.policy import Policy
+from bufferop.planning.templates.guards import guards_for
 from bufferop.planning.templates.harm import priority_bound
 from bufferop.planning.templates.template import Manifest, Template, digest_of, eviction_blockers
 from bufferop.scheduling.resources import insufficient
@@ -118,6 +119,7 @@ def plan_pulls(
         return None
     placeholders = [plan.group.template for plan in plans]
     template = _template(config.name, config.spec.pod, settings, images, placeholders)
+    template = replace(template, guards=guards_for(template.spec, snapshot))
     nodes = nodes_to_warm(plans)
     latest_first = dict.fromkeys(sorted(nodes, key=nodes.__getitem__, reverse=True))
     return PullPlan(images, latest_first, template, settings.max_concurrent)

@@ -23,6 +23,7 @@ class Valid(Reason):
     WorkloadNotFound = *_ERROR, "Create it, or correct spec.bufferPods.workload."
     PriorityClassMissing = *_ERROR, "Create it, or correct priorityClassName in placeholderPod."
     PriorityTooHigh = *_ERROR, "Set priorityClassName in placeholderPod to a class below {bound}."
+    EvictsRealPods = *_ERROR, "Create {twin}, of the same value and with preemptionPolicy Never."
     PriorityRaised = *_ERROR, _EXEMPT
     OwnerRemoved = *_ERROR, _EXEMPT
     BlocksOtherPods = (
@@ -60,8 +61,7 @@ class Effective(Reason):
     RequestsCut = *_INEFFECTIVE, "Exempt placeholders from what changes their requests."
     OnServerlessNodes = (
         *_INEFFECTIVE,
-        "Keep them off with a required node affinity under placeholderPod{example}, and give them"
-        " no toleration for such nodes.",
+        "Give them no toleration for such nodes.",
     )
     PriorityBelowCutoff = *_INEFFECTIVE, "Use a higher class, or correct --priority-cutoff."
     SizeFeedsOnItself = *_INEFFECTIVE, "Ask for fewer or smaller pods per node."

@@ -70,7 +70,8 @@ class _Replay:
         self._cluster = cluster = VirtualCluster(Snapshot(), self._origin, seed=scenario.seed)
         self._pool = VirtualPool(cluster, scenario.pool, scenario.rules, scenario.node_ready)
         for each in priority_classes():
-            added = PriorityClass(each["metadata"]["name"], each["value"], False, trace.start)
+            name, preempts = each["metadata"]["name"], "preemptionPolicy" not in each
+            added = PriorityClass(name, each["value"], False, trace.start, preempts)
             cluster.snapshot.change_priority_class(None, added)
         cluster.pod_handlers += [self._measured.pod_changed, self._pod_changed]
         cluster.node_handlers += [self._measured.node_changed, self._node_changed]

@@ -44,6 +44,7 @@ _AT_ONCE = 4
 class _DryRuns:
     lane: Lane = field(default_factory=Lane)
     sent_at: float = -inf
+    guards: object = None
     has_ended: bool = False
     has_passed: bool = False
     """The last one, if it was since the last edit."""
@@ -102,10 +103,10 @@ class Admission:
             in_trouble = is_harmed or is_cut or digest in self.refusals
             interval = _SHORT_INTERVAL if in_trouble else _INTERVAL * self._jitter
             wait = max(runs.sent_at + interval, self._distrusted_until) - monotonic()
-            if wait > 0 and not is_needed:
+            if wait > 0 and not is_needed and runs.guards == template.guards:
                 result.again_in.append(wait)
             elif self._may_try(inputs.config, group) and result.may_use(runs.lane):
-                runs.sent_at = monotonic()
+                runs.sent_at, runs.guards = monotonic(), template.guards
                 result.again_in.append(interval)
                 result.send(runs.lane, partial(self._check, template, runs, is_needed=is_needed))
 

@@ -44,7 +44,7 @@ class Sweeper(Controller[Change]):
         for informer in cache.workloads:
             self.watch(informer.handlers, self._workload_changed)
         # All CapacityBuffers share the same free room.
-        others = cache.capacity_buffers, cache.pod_templates, cache.device_classes
+        others = cache.capacity_buffers, cache.pod_templates, cache.device_classes, cache.node_pools
         for other in (cache.nodes, cache.classes, cache.quotas, *others):
             self.watch(other.handlers, self.all)
 

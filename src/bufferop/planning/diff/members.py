@@ -56,7 +56,10 @@ def members_of(
         kind = pod.template_hash, id(pod.requests), id(pod.placement), pod.priority, pod.created
         if kind not in outdated:
             outdated[kind] = replaceable and _is_outdated(pod, group.template, snapshot)
-        members.append(Member(pod, health[state], outdated[kind], pod.uid in undeletable))
+        is_old = outdated[kind] or (
+            health[state] < Health.STARTING and replaceable and _lacks_a_guard(pod, group, snapshot)
+        )
+        members.append(Member(pod, health[state], is_old, pod.uid in undeletable))
     return members
 
 
@@ -97,6 +100,17 @@ def _is_outdated(pod: FullPod, template: Template, snapshot: Snapshot) -> bool:
     # the class and differs was changed by admission, and its successor would be too.
     chosen = snapshot.priority_classes[template.priority_class]
     return pod.priority != chosen.value and bool(pod.uid) and pod.created <= chosen.created
+
+
+def _lacks_a_guard(pod: FullPod, group: Group, snapshot: Snapshot) -> bool:
+    """For a pod that gives no room: whether a successor, as admitted, would do better."""
+    if not (group.template.guards and pod.uid and (admitted := group.template.admitted)):
+        return False
+    if node := snapshot.nodes.get(pod.node):
+        return node.serverless and not admitted.scope.admits(node)
+    skews = zip(pod.placement.spread, admitted.spread, strict=False)
+    is_too_strict = any(old.max_skew < new.max_skew for old, new in skews)
+    return not pod.node and (is_too_strict or pod.placement.preempts > admitted.preempts)
 
 
 def _holds_nothing(pod: FullPod, snapshot: Snapshot) -> bool:

@@ -3,8 +3,6 @@
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from msgspec import structs
-
 from bufferop.api.config import BufferConfig
 from bufferop.api.node_buffer import NodeBuffer
 from bufferop.api.spec import Spec
@@ -15,7 +13,7 @@ from bufferop.cluster.quantity import parse_resources
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.groups.group import Group, Groups
 from bufferop.planning.groups.variants import Domain, Section, Variant
-from bufferop.planning.key import BUFFER_PODS, HOLD_ANCHORS, GroupKey
+from bufferop.planning.key import HOLD_ANCHORS, GroupKey
 from bufferop.planning.policy import Policy
 from bufferop.planning.rules.adaptive import NO_SHAPE, Adaptive
 from bufferop.planning.rules.auto import Auto
@@ -25,11 +23,12 @@ from bufferop.planning.rules.proportional import Proportional
 from bufferop.planning.rules.size import Fixed, Rule
 from bufferop.planning.rules.spare import SpareNodes
 from bufferop.planning.rules.workload import Workload
+from bufferop.planning.templates.copier import Copier
+from bufferop.planning.templates.guards import guards_for
 from bufferop.planning.templates.template import Template, Templates
 from bufferop.planning.templates.workload_pod import (
     Shape,
-    admitted_pod,
-    holds_room_for,
+    next_pod,
     workload_of,
 )
 
@@ -38,8 +37,7 @@ class GroupBuilder:
     def __init__(self, config: BufferConfig, snapshot: Snapshot, policy: Policy) -> None:
         self.config = config
         self._snapshot, self._policy = snapshot, policy
-        self._stated: tuple[Shape, str] | None = None
-        """The workload's template, and the hash of a buffer pod that copies it."""
+        self.copier = Copier(config, snapshot, policy)
         self._shape: Shape | None = None
         self._sections: dict[GroupKey, tuple[Template, Section | None]] = {}
         self._varied_by: object = None
@@ -52,7 +50,7 @@ class GroupBuilder:
         """In short steps. `per`, `fill` and learned shapes go by the status."""
         if (spec := self.config.spec) is None:
             return {}
-        if (shape := self.shape(dry_runs)) != self._shape or not self._sections:
+        if (shape := self.copier.shape(dry_runs)) != self._shape or not self._sections:
             sections = {}
             for key, render in Templates(self.config, spec, self._policy).renderers(shape).items():
                 yield
@@ -64,41 +62,20 @@ class GroupBuilder:
             yield from self._vary(status.node_sets or (), shapes or ())
             self._varied_by = status.node_sets, shapes
         admitted, groups = self._admitted(dry_runs), {}
+        workload = workload_of(self.config, self._snapshot)
+        replica = next_pod(workload, self._snapshot) if workload else None
         for key, (template, variant) in self._templates.items():
             as_admitted, group = admitted.get(template.hash), self._groups.get(key)
-            if not group or (group.variant, group.template.admitted) != (variant, as_admitted):
+            guards = guards_for(template.spec, self._snapshot, replica if key.is_buffer else None)
+            was = group and (group.variant, group.template.admitted, group.template.guards)
+            if not group or was != (variant, as_admitted, guards):
                 yield
-                group = _group(key, template.as_admitted(as_admitted), variant, self.config, spec)
+                guarded = replace(template.as_admitted(as_admitted), guards=guards)
+                group = _group(key, guarded, variant, self.config, spec)
             groups[key] = group
         if groups != self._groups:
             self._groups = groups
         return self._groups
-
-    def shape(self, dry_runs: Mapping[str, Admitted]) -> Shape | None:
-        """Which pod the buffer pods copy: the workload's as admitted, or its template.
-
-        Admission may add to a copy of the template just what it adds to the workload's own pods.
-        Such placeholders are right, so the template is what is copied while there are any, and
-        while those that a burst took are replaced.
-        """
-        config, snapshot = self.config, self._snapshot
-        if config.spec is None or (workload := workload_of(config, snapshot)) is None:
-            return None
-        stated = Shape.of(workload.template, is_admitted=False)
-        if (pod := admitted_pod(workload, snapshot)) is None:
-            return stated
-        # Not every autoscaler sends its virtual pods through admission.
-        if config.spec.buffer_pods.backend == "capacityBuffer":
-            return Shape.of(pod, is_admitted=True)
-        if self._stated is None or self._stated[0] != stated:
-            render = Templates(config, config.spec, self._policy).renderers(stated)[BUFFER_PODS]
-            self._stated = stated, render().hash
-        digest, owned = self._stated[1], snapshot.owned_by(config.namespace, config.uid)
-        copy = next((each for each in owned if each.template_hash == digest), dry_runs.get(digest))
-        is_right = copy is not None and holds_room_for(
-            copy, pod if config.spec.copies_shape else structs.replace(pod, requests=copy.requests)
-        )
-        return stated if is_right else Shape.of(pod, is_admitted=True)
 
     def _vary(self, node_sets: Sequence[NodeSet], shapes: Sequence[LearnedShape]) -> Iterator[None]:
         templates = {}

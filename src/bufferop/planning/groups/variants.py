@@ -16,10 +16,11 @@ from bufferop.api.spec import Spec
 from bufferop.api.status import MAX_SHAPES, LearnedShape, NodeSet
 from bufferop.cluster import well_known
 from bufferop.cluster.quantity import Resources, format_amount, parse_resources
-from bufferop.cluster.scope import REQUIRED, Scope
+from bufferop.cluster.scope import Scope
 from bufferop.cluster.selectors import Requirement
 from bufferop.planning.groups.fill import requests_to_fill
 from bufferop.planning.key import GroupKey
+from bufferop.planning.templates.guards import node_terms, requiring
 from bufferop.planning.templates.template import Manifest, Template, digest_of
 
 
@@ -47,7 +48,8 @@ class Section(NamedTuple):
         if not (per or fills):
             return None
         pod = template.spec
-        choosing = [pod.get("nodeSelector"), _terms_of(pod), pod.get("runtimeClassName")]
+        terms = node_terms(pod.get("affinity", {}))
+        choosing = [pod.get("nodeSelector"), terms, pod.get("runtimeClassName")]
         return cls(key, field, per, bool(fills), digest_of([per and per.topology_key, *choosing]))
 
     def remembered(self, node_sets: Iterable[NodeSet]) -> dict[str | None, NodeSet]:
@@ -139,23 +141,10 @@ class Variant:
         return template if spec is template.spec else template.edited(labels, spec)
 
 
-def _terms_of(spec: Manifest) -> list[Manifest]:
-    required = spec.get("affinity", {}).get("nodeAffinity", {}).get(REQUIRED) or {}
-    return required.get("nodeSelectorTerms") or []
-
-
 def _narrowed(spec: Manifest, domain: Domain) -> Manifest:
     """By affinity, as an entry in nodeSelector would overwrite the user's own for the same key."""
     ours = {"key": domain.key, "operator": "In", "values": [domain.value]}
-    terms = [
-        term | {"matchExpressions": [*term.get("matchExpressions", ()), ours]}
-        if any(term.values())
-        else term
-        for term in _terms_of(spec)
-    ] or [{"matchExpressions": [ours]}]
-    affinity = spec.get("affinity", {})
-    nodes = affinity.get("nodeAffinity", {}) | {REQUIRED: {"nodeSelectorTerms": terms}}
-    narrowed = spec | {"affinity": affinity | {"nodeAffinity": nodes}}
+    narrowed: Manifest = spec | {"affinity": requiring(spec.get("affinity", {}), [ours])}
     # Other domains must not count: a pod that cannot go there could never even out the skew.
     if spread := [
         {field: value for field, value in each.items() if field != "nodeAffinityPolicy"}

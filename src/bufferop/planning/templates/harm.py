@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from math import inf
 
 from bufferop.api.config import BufferConfig
-from bufferop.api.names import shorten
+from bufferop.api.names import NONPREEMPTING, shorten
 from bufferop.api.status import Status
 from bufferop.cluster import well_known
 from bufferop.cluster.anti_affinity import AntiAffinityTerm
@@ -16,6 +17,7 @@ from bufferop.cluster.selectors import Labels, matches
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.finding import Finding
 from bufferop.planning.reasons import Valid
+from bufferop.planning.templates.guards import nonpreempting_class
 from bufferop.planning.templates.template import Template
 
 FOUND_BY_DRY_RUN = (
@@ -42,6 +44,12 @@ def harm_errors(template: Template, snapshot: Snapshot) -> Iterator[Finding]:
         yield Valid.PriorityRaised(
             f"An admission webhook or policy gives placeholders priority {admitted.priority}, so"
             " they would block or evict real pods."
+        )
+    lowest = min(outranked_priorities(template, snapshot), default=inf)
+    if chosen and lowest < chosen.value and not nonpreempting_class(chosen.name, snapshot):
+        yield Valid.EvictsRealPods(
+            f"Placeholders of PriorityClass {chosen.name} would preempt pods of priority {lowest}.",
+            twin=chosen.name + NONPREEMPTING,
         )
     if admitted and admitted.owner_uid != template.owner_uid:
         yield Valid.OwnerRemoved(

@@ -7,7 +7,7 @@ rendered for an unchanged config therefore rolls every placeholder in every clus
 import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -62,6 +62,7 @@ class Template:
     scope: Scope
     anti_affinity: tuple[AntiAffinityTerm, ...]
     admitted: Admitted | None = None
+    guards: Manifest = field(default_factory=dict)
 
     def as_admitted(self, admitted: Admitted | None) -> "Template":
         if admitted is None:
@@ -152,7 +153,7 @@ class Template:
         With `any_user` admission chooses its UID, which must still not be root's. The hash is the
         same, so that finding out which form a namespace takes rolls no pod.
         """
-        spec = self.spec
+        spec = self.spec | self.guards
         if node is not None:
             holds = self.labels.get(well_known.ANCHOR_LABEL) == well_known.HOLD
             machine = machine_labels(node.labels) if holds else {}
@@ -273,7 +274,7 @@ class Templates:
         }
         spec = _pause_pod(pod.image or self._policy.placeholder_image, resources)
         spec["containers"][0] |= {"ports": ports} if ports else {}
-        spec |= {field: value for field, value in optional.items() if value}
+        spec |= {name: value for name, value in optional.items() if value}
         labels = {
             **pod.labels,
             well_known.PLACEHOLDER_LABEL: "true",

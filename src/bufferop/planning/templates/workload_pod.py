@@ -8,11 +8,12 @@ from msgspec import Struct, structs
 from bufferop.api.config import BufferConfig
 from bufferop.cluster.admitted import Admitted
 from bufferop.cluster.matching import Query
-from bufferop.cluster.node import HEALTH_TAINTS, HOSTNAME_LABEL
+from bufferop.cluster.node import HEALTH_TAINTS, HOSTNAME_LABEL, SERVERLESS_LABELS
 from bufferop.cluster.placement import DEFAULT_SCHEDULER, Placement, hard_spread
 from bufferop.cluster.pod import Pod
 from bufferop.cluster.quantity import PODS, Resources, minus, parse_resources
 from bufferop.cluster.scope import REQUIRED
+from bufferop.cluster.selectors import Requirement
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.cluster.workload import Workload
 from bufferop.cluster.workload_kind import FailedDryRun
@@ -22,6 +23,7 @@ Manifest = dict[str, Any]
 
 # Admission gives every pod these for five minutes, and so it does placeholders.
 _DEFAULT_TOLERATIONS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+_OFF_SERVERLESS = {Requirement(key, "NotIn", (value,)) for key, value in SERVERLESS_LABELS}
 
 
 def workload_of(config: BufferConfig, snapshot: Snapshot) -> Workload | None:
@@ -82,7 +84,9 @@ def holds_room_for(placeholder: Pod | Admitted, pod: Pod) -> bool:
     def essence(each: Pod | Admitted) -> object:
         scope = each.scope
         tolerations = {one for one in scope.tolerations if one.key not in HEALTH_TAINTS}
-        return _above_zero(each.requests), scope.selector, scope.terms, tolerations
+        terms = [(set(term.labels) - _OFF_SERVERLESS, term.fields) for term in scope.terms]
+        terms = [term for term in terms if any(term)]
+        return _above_zero(each.requests), scope.selector, terms, tolerations
 
     return essence(placeholder) == essence(pod)
 

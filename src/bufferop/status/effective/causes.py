@@ -20,7 +20,7 @@ from bufferop.status.effective.no_room import (
     on_serverless_nodes,
     real_pods_outranked,
 )
-from bufferop.status.effective.spare_size import spares_under_karpenter
+from bufferop.status.effective.spares import about_spares
 from bufferop.status.effective.surroundings import blocked_evictions, changed_requests, orphans
 from bufferop.status.ignored_settings import ignored_settings
 
@@ -38,9 +38,7 @@ def not_effective(spec: Spec, plans: Collection[GroupPlan], inputs: Inputs) -> I
             yield Effective.TinyMemoryRequest(f"Buffer pods reserve almost no memory: {typo}.")
     yield from on_serverless_nodes(plans, snapshot)
     yield from _below_cutoff(plans, snapshot, inputs.policy.priority_cutoff)
-    yield from _unmeasured(plans)
-    yield from spares_under_karpenter(plans, snapshot)
-    yield from _shared_spares(plans, snapshot)
+    yield from about_spares(plans, snapshot)
     yield from _competing_for_quota(config.namespace, real, snapshot)
     yield from (Effective.SettingIgnored(each.message) for each in ignored_settings(spec))
     yield from map(Effective.SettingIgnored, _matching_nothing(spec, buffers, snapshot))
@@ -49,12 +47,6 @@ def not_effective(spec: Spec, plans: Collection[GroupPlan], inputs: Inputs) -> I
     yield from real_pods_outranked(real, snapshot)
     yield from orphans(config.namespace, snapshot)
     yield from blocked_evictions(config.namespace, real, snapshot)
-    if slow := [str(plan.group.key) for plan in plans if _delays_first_pods(plan, snapshot)]:
-        yield Effective.SchedulerMayDelayFirstPods(
-            f"Every usable node in the scope of the {some(slow)} is spare. There, the scheduler of"
-            " Kubernetes 1.32 to 1.35 can leave a pod Pending for 5 minutes after it preempts an"
-            " anchor."
-        )
 
 
 def _counted_twice(plan: GroupPlan, inputs: Inputs) -> Iterator[Finding]:
@@ -72,23 +64,6 @@ def _counted_twice(plan: GroupPlan, inputs: Inputs) -> Iterator[Finding]:
                 f"The same workload pods are also counted by {some(sorted(others))}, so the"
                 " buffers add up."
             )
-
-
-def _delays_first_pods(plan: GroupPlan, snapshot: Snapshot) -> bool:
-    """These schedulers do not retry a pod when the pod whose anti-affinity kept it out is deleted.
-
-    They do retry one that some node refused for lack of room, so any full node hides the fault, as
-    does an anchor that fills its own. See https://github.com/kubernetes/kubernetes/pull/135325.
-    """
-    if plan.group.key.anchor != "spare" or not (1, 32) <= (snapshot.version or ()) <= (1, 35):
-        return False
-    template = plan.group.template
-    totals = snapshot.totals(template.scope)
-    fills_its_node = plan.group.variant.fill or any(
-        2 * request * totals.nodes > totals.allocatable.get(resource, 0)
-        for resource, request in template.requests.items()
-    )
-    return plan.status.ready > 0 and totals.unanchored == 0 and not fills_its_node
 
 
 def _feeding_on_itself(group: Group, snapshot: Snapshot) -> Iterator[Finding]:
@@ -126,11 +101,12 @@ def _competing_for_quota(
 
 def _shares(quota: Quota, template: Template) -> bool:
     """Whether the quota counts such placeholders, and may count real pods as well."""
-    ours = {names.BUFFER_CLASS, names.ANCHOR_CLASS, template.priority_class}
+    used_class = template.guards.get("priorityClassName", template.priority_class)
+    ours = {names.BUFFER_CLASS, names.ANCHOR_CLASS, template.priority_class, used_class}
     if any(scope.operator == "In" and ours.issuperset(scope.values) for scope in quota.scopes):
         return False
     used = {name for name, amount in template.requests.items() if amount}
-    is_covered = quota.covers(template.priority_class, template.requests)
+    is_covered = quota.covers(used_class, template.requests)
     return is_covered and not quota.resources.isdisjoint({PODS, *used})
 
 
@@ -162,27 +138,6 @@ def _below_cutoff(
                 f"PriorityClass {name} has value {value}, and Cluster Autoscaler neither adds nor"
                 f" keeps a node for pods below {cutoff}."
             )
-
-
-def _unmeasured(plans: Collection[GroupPlan]) -> Iterator[Finding]:
-    wanted = [plan.group for plan in plans if plan.status.desired]
-    if keys := [str(group.key) for group in wanted if group.variant.awaits_fill]:
-        yield Effective.FillUnknown(
-            f"The {some(keys)} do not fill a node yet, as the size of their nodes is not known."
-        )
-
-
-def _shared_spares(plans: Collection[GroupPlan], snapshot: Snapshot) -> Iterator[Finding]:
-    intruders = sorted(
-        f"{pod.namespace}/{pod.name} on {pod.node}"
-        for plan in plans
-        if plan.group.key.anchor == "spare"
-        for member in plan.members
-        if not member.outdated
-        for pod in snapshot.info(member.pod.node).workloads.values()
-    )
-    if intruders:
-        yield Effective.SpareNodeShared(f"A spare node is not empty: {some(intruders)}.")
 
 
 def _suspect_edits(plans: Collection[GroupPlan]) -> Iterator[Finding]:

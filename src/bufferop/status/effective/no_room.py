@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 
 from bufferop.api.config import BufferConfig
-from bufferop.cluster.node import SERVERLESS_LABELS, Node
+from bufferop.cluster.node import Node
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.diff.group_plan import GroupPlan
 from bufferop.planning.finding import Finding, some
@@ -16,11 +16,9 @@ from bufferop.planning.templates.workload_pod import failed_dry_run, workload_of
 def on_serverless_nodes(plans: Iterable[GroupPlan], snapshot: Snapshot) -> Iterator[Finding]:
     if not (nodes := [node for node in _nodes_of(plans, snapshot) if node.serverless]):
         return
-    labels = [each for each in SERVERLESS_LABELS if nodes[0].labels.get(each[0]) == each[1]]
     yield Effective.OnServerlessNodes(
         f"Placeholders run on serverless nodes: {some([node.name for node in nodes])}. Each pod"
         " there is billed and gets a sandbox of its own, so they warm nothing.",
-        example=f" ({labels[0][0]} NotIn {labels[0][1]})" if labels else "",
     )
 
 

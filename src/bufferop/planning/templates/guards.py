@@ -1,0 +1,87 @@
+"""What is changed in a placeholder as it is sent, because of what else is in the cluster.
+
+Guards decide only where a new pod may go, so a pod that runs is right without them. They are not
+part of the template's hash, and a change of them replaces no such pod.
+"""
+
+from typing import Any
+
+from bufferop.api import names
+from bufferop.cluster.node import HOSTNAME_LABEL, SERVERLESS_LABELS
+from bufferop.cluster.pod import Pod
+from bufferop.cluster.scope import REQUIRED
+from bufferop.cluster.snapshot import Snapshot
+from bufferop.scheduling.resources import insufficient
+from bufferop.scheduling.topology import spread_of
+
+Manifest = dict[str, Any]
+
+
+def guards_for(spec: Manifest, snapshot: Snapshot, replica: Pod | None = None) -> Manifest:
+    """The fields that replace those of the spec. `replica` is the real pod that it stands for."""
+    name = spec["priorityClassName"]
+    guards = {
+        "priorityClassName": _could_evict(name, snapshot) and nonpreempting_class(name, snapshot),
+        "affinity": _off_serverless_nodes(spec.get("affinity"), snapshot),
+        "topologySpreadConstraints": replica and _as_replicas_spread(spec, replica, snapshot),
+    }
+    return {field: value for field, value in guards.items() if value and value != spec.get(field)}
+
+
+def nonpreempting_class(name: str, snapshot: Snapshot) -> str | None:
+    """A class of the same value whose pods evict nothing. A pod cannot ask for that by itself."""
+    classes = snapshot.priority_classes
+    for each in (name, name + names.NONPREEMPTING, names.BUFFER_CLASS + names.NONPREEMPTING):
+        if name in classes and each in classes and not classes[each].preempts:
+            return each if classes[each].value == classes[name].value else None
+    return None
+
+
+def _could_evict(name: str, snapshot: Snapshot) -> bool:
+    """Whether a pod can rank below the class. If not, the class stays: policies may name it."""
+    classes = snapshot.priority_classes
+    values = [*(each.value for each in classes.values()), *snapshot.bound_low_priorities]
+    return name in classes and min(values) < classes[name].value
+
+
+def _off_serverless_nodes(affinity: Manifest | None, snapshot: Snapshot) -> Manifest | None:
+    ours = [
+        {"key": key, "operator": "NotIn", "values": [value]}
+        for key, value in SERVERLESS_LABELS
+        if (key, value) in snapshot.serverless_labels
+    ]
+    return requiring(affinity or {}, ours) if ours else None
+
+
+def requiring(affinity: Manifest, expressions: list[Manifest]) -> Manifest:
+    """The affinity, for nodes that match these as well."""
+    terms = [
+        term | {"matchExpressions": [*term.get("matchExpressions", ()), *expressions]}
+        if any(term.values())
+        else term
+        for term in node_terms(affinity)
+    ] or [{"matchExpressions": expressions}]
+    nodes = affinity.get("nodeAffinity", {}) | {REQUIRED: {"nodeSelectorTerms": terms}}
+    return affinity | {"nodeAffinity": nodes}
+
+
+def node_terms(affinity: Manifest) -> list[Manifest]:
+    return (affinity.get("nodeAffinity", {}).get(REQUIRED) or {}).get("nodeSelectorTerms") or []
+
+
+def _as_replicas_spread(spec: Manifest, replica: Pod, snapshot: Snapshot) -> list[Manifest]:
+    """A placeholder's spread counts only placeholders, so to it every full node is at zero.
+
+    If the full nodes have 4 replicas each and the skew is 1, a new node takes 5 replicas. It must
+    then take 5 placeholders too, or each would ask for a node of its own.
+    """
+    rules = list(spec.get("topologySpreadConstraints", ()))
+    for own in (each for each in replica.placement.spread if each.topology_key == HOSTNAME_LABEL):
+        counts = spread_of(replica, own, snapshot).counts
+        nodes = snapshot.usable_nodes(replica.scope)
+        full = (info for info in nodes if insufficient(replica.requests, info.available))
+        floor = min((counts.get(i.node.labels.get(HOSTNAME_LABEL, ""), 0) for i in full), default=0)
+        for index, rule in enumerate(rules):
+            if rule["topologyKey"] == HOSTNAME_LABEL:
+                rules[index] = rule | {"maxSkew": rule["maxSkew"] + floor}
+    return rules
