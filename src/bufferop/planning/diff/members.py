@@ -107,7 +107,7 @@ def _lacks_a_guard(pod: FullPod, group: Group, snapshot: Snapshot) -> bool:
     if not (group.template.guards and pod.uid and (admitted := group.template.admitted)):
         return False
     if node := snapshot.nodes.get(pod.node):
-        return node.serverless and not admitted.scope.admits(node)
+        return node.serverless and pod.scope.admits(node) and not admitted.scope.admits(node)
     skews = zip(pod.placement.spread, admitted.spread, strict=False)
     is_too_strict = any(old.max_skew < new.max_skew for old, new in skews)
     return not pod.node and (is_too_strict or pod.placement.preempts > admitted.preempts)
