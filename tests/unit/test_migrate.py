@@ -302,6 +302,11 @@ WEB = {"kind": "Deployment", "name": "web"}
             capacity_buffer(podTemplateRef={"name": "t"}, limits={"cpu": "1100m"}),
             {"number": 5, "limits": {"cpu": "1100m"}},
         ),
+        (capacity_buffer({"replicas": 2}, podTemplateRef={"name": "t"}, replicas=3), {"number": 2}),
+        (
+            capacity_buffer({"replicas": 4}, scalableRef=WEB, limits={"cpu": "1"}),
+            {"number": 4, "workload": WEB, "limits": {"cpu": "1"}},
+        ),
         (capacity_buffer(scalableRef=WEB, replicas=2), {"number": 2, "workload": WEB}),
     ],
 )
@@ -309,8 +314,12 @@ def test_a_capacity_buffer_keeps_its_size(old, pods):
     assert migrated(old, TEMPLATE)[0]["bufferPods"] == pods
 
 
-def wanted_beside(old, replicas):
-    world = World(directly(old)[0], records.node("n"))
+def web_of(replicas):
+    return pause("web", replicas, containers=[{"image": "acme/shop"}], priorityClassName="")
+
+
+def wanted_beside(old, replicas, *others):
+    world = World(directly(old, *others)[0], records.node("n"))
     web = pause("web", replicas)
     web["metadata"] |= {"namespace": world.config.namespace, "uid": "web"}
     world.snapshot.change_workload(
@@ -322,16 +331,38 @@ def wanted_beside(old, replicas):
 @given(st.none() | st.integers(0, 12), st.integers(0, 150), st.integers(0, 40))
 @example(None, 10, 19)
 @example(0, 50, 10)
-def test_a_percentage_is_rounded_down_and_capped_by_replicas(cap, percentage, replicas):
-    old = capacity_buffer(scalableRef=WEB, replicas=cap, percentage=percentage)
-    share = replicas * percentage // 100
-    assert wanted_beside(old, replicas) == (share if cap is None else min(cap, share))
+def test_with_no_status_the_greater_of_replicas_and_the_percentage_holds(
+    least, percentage, replicas
+):
+    old = capacity_buffer(scalableRef=WEB, replicas=least, percentage=percentage)
+    assert wanted_beside(old, replicas) == max(least or 0, -(-replicas * percentage // 100))
 
 
-@pytest.mark.parametrize(("now", "wanted"), [(3, 2), (8, 2), (9, 8)])
-def test_replicas_is_a_floor_only_if_the_status_is_above_it(now, wanted):
-    old = capacity_buffer({"replicas": now}, scalableRef=WEB, replicas=8, percentage=10)
-    assert wanted_beside(old, 25) == wanted
+@given(st.none() | st.integers(0, 12), st.integers(0, 150), st.integers(0, 40), st.integers(0, 12))
+@example(5, 10, 39, 3)
+@example(5, 10, 80, 5)
+def test_the_size_is_that_of_the_status(stated, percentage, replicas, now):
+    old = capacity_buffer(
+        {"replicas": now}, scalableRef=WEB, replicas=stated, percentage=percentage
+    )
+    assert wanted_beside(old, replicas, web_of(replicas)) == now
+
+
+@pytest.mark.parametrize(
+    ("now", "given", "later", "words"),
+    [
+        (3, [], 5, "shows the rule of Cluster Autoscaler up to 1.36.1"),
+        (6, [], 20, "Cluster Autoscaler up to 1.36.1 rounds down"),
+        (5, [], 5, "Add Deployment web with another -f"),
+        (5, [web_of(39)], 20, "Cluster Autoscaler up to 1.36.1 rounds down"),
+        (5, [web_of(80)], 5, "Later versions and Karpenter take the greater"),
+        (1, [web_of(39)], 1, "a quota may have cut it"),
+    ],
+)
+def test_the_status_tells_which_rule_the_buffer_grows_by(now, given, later, words):
+    old = capacity_buffer({"replicas": now}, scalableRef=WEB, replicas=5, percentage=10)
+    assert wanted_beside(old, 200, *given) == later
+    assert words in " ".join(migrated(old, *given)[1].split())
 
 
 @pytest.mark.parametrize(

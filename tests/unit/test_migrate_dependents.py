@@ -123,7 +123,7 @@ def test_a_name_that_a_shell_would_misread_is_not_put_in_a_command():
     [
         (
             [priority_class("batch", -50)],
-            "its pods cannot preempt the new placeholders, and can be",
+            "its pods cannot preempt the new placeholders; set",
         ),
         ([priority_class("batch", -10)], "its pods cannot preempt the new placeholders; set"),
         ([priority_class("usual", -20, globalDefault=True)], "pods that name no class cannot"),
@@ -141,6 +141,13 @@ def test_real_pods_that_do_not_outrank_the_new_class_get_a_warning(others, words
 def test_classes_above_the_new_one_get_no_warning():
     classes = [priority_class("overprovisioning", -10), priority_class("batch", -9)]
     assert warnings(migrated(pause(), *classes)[1]) == ""
+
+
+def test_the_class_that_stands_in_for_ours_gets_no_warning():
+    ours = "buffer-priority-low-nonpreempting"
+    pod = named("Pod", "buffer-1", spec={"priorityClassName": ours, "priority": -10})
+    assert not warnings(migrated(pause(), priority_class(ours, -10))[1])
+    assert not warnings(migrated(pause(), pod)[1])
 
 
 def test_live_pods_show_a_low_class_that_was_not_given():

@@ -1,4 +1,9 @@
-"""Migrating a CapacityBuffer of autoscaling.x-k8s.io."""
+"""Migrating a CapacityBuffer of autoscaling.x-k8s.io.
+
+Its `status.replicas` is what the running autoscaler made of the spec, so the config has that size.
+Without a status it follows the current rule: the greater of `replicas` and the percentage, rounded
+up, within `limits`. The old rule is the least of the three, rounded down.
+"""
 
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -21,8 +26,10 @@ from bufferop.cli.commands.migrate.result import Migration
 from bufferop.cli.output.manifests import Proposal
 from bufferop.cluster.quantity import parse_resources
 from bufferop.loader.document import Document
+from bufferop.planning.rules.size import divide_rounding_up
 
 _ACTIVE = "buffer.x-k8s.io/active-capacity"
+_OLD_VERSIONS = "Cluster Autoscaler up to 1.36.1"
 
 
 class _Reference(Foreign):
@@ -46,9 +53,22 @@ class _Spec(_Size):
     provisioning_strategy: str = _ACTIVE
 
 
+class _Condition(Foreign):
+    type: str = ""
+    status: str = ""
+
+
+class _Status(_Size):
+    conditions: list[_Condition] = Field(default_factory=list)
+
+    @property
+    def is_cut(self) -> bool:
+        return any((c.type, c.status) == ("LimitedByQuotas", "True") for c in self.conditions)
+
+
 class _CapacityBuffer(Named):
     spec: _Spec
-    status: _Size = Field(default_factory=_Size)
+    status: _Status = Field(default_factory=_Status)
 
 
 def migrate_capacity_buffer(document: Document, documents: Sequence[Document]) -> Migration:
@@ -69,9 +89,14 @@ def migrate_capacity_buffer(document: Document, documents: Sequence[Document]) -
         pods["workload"] = {"kind": scalable.kind, "name": scalable.name}
         notes.append("Buffer pods copy the workload's pod, but not its pod affinity or volumes.")
 
+    now, stated = old.status.replicas, old.spec.replicas
     if scalable is not None and old.spec.percentage is not None:
-        _as_percentage(old, pods, notes)
-    elif old.spec.replicas is None:
+        _as_percentage(old, _find(old.spec, document, documents), pods, notes)
+    elif now is not None:
+        pods["number"] = now
+        if stated not in (None, now):
+            notes.append(f"number is {now}, as in its status, although its spec asks for {stated}.")
+    elif stated is None:
         pods["number"] = _filling_limits(old.spec, document, documents)
     if scalable is None and old.spec.percentage is not None:
         notes.append("percentage has no effect without scalableRef, and is not carried over.")
@@ -88,23 +113,34 @@ def migrate_capacity_buffer(document: Document, documents: Sequence[Document]) -
     return Migration(document, proposal, notes, inputs=templates)
 
 
-def _as_percentage(old: _CapacityBuffer, pods: dict[str, Any], notes: list[str]) -> None:
-    """Cluster Autoscaler takes the least of replicas, the percentage rounded down, and limits."""
-    replicas, now = old.spec.replicas, old.status.replicas
+def _as_percentage(
+    old: _CapacityBuffer, workload: Document | None, pods: dict[str, Any], notes: list[str]
+) -> None:
+    if (rule := _rule_of(old, workload)) is None:
+        pods["number"] = old.status.replicas
+        why = (
+            "neither rule for percentage gives that; a quota may have cut it"
+            if workload or old.status.is_cut
+            else f"that does not show its rule for percentage. Add {pods['workload']['kind']}"
+            f" {pods['workload']['name']} with another -f, and the size will follow its replicas"
+        )
+        notes.append(f"The size is fixed at {pods['number']}, as in its status, since {why}.")
+        return
     pods |= {"strategy": "workload", "max": MAX_BUFFER_PODS}
     pods["workload"]["percentage"] = old.spec.percentage
-    if replicas is not None and now is not None and now > replicas:
+    if rule == "current":
         notes.append(
-            "Its status is above replicas, so its controller takes the most and not the least."
-            " replicas becomes number, a floor under the percentage, which is rounded up."
+            "The percentage is rounded up, and any replicas is a floor under it."
+            f" {_OLD_VERSIONS} rounds down, and takes replicas for a cap: for that, set"
+            " workload.roundDown and make the number the max."
         )
     else:
         pods["number"], pods["workload"]["roundDown"] = 0, True
-        if replicas is not None:
-            pods["max"] = min(replicas, MAX_BUFFER_PODS)
+        if old.spec.replicas is not None:
+            pods["max"] = min(old.spec.replicas, MAX_BUFFER_PODS)
         notes.append(
-            "As in Cluster Autoscaler, the percentage is rounded down, and any replicas caps it."
-            " For the rule in Karpenter's docs, remove roundDown and make replicas the number."
+            f"Its status shows the rule of {_OLD_VERSIONS}: the percentage is rounded down, and any"
+            " replicas caps it. Later versions and Karpenter take the greater, rounded up."
         )
     if pods["max"] == MAX_BUFFER_PODS:
         notes.append(
@@ -112,13 +148,34 @@ def _as_percentage(old: _CapacityBuffer, pods: dict[str, Any], notes: list[str])
         )
 
 
+def _rule_of(old: _CapacityBuffer, workload: Document | None) -> Literal["current", "old"] | None:
+    """The rule that gives the size in the status. None if neither is known to."""
+    spec, now = old.spec, old.status.replicas
+    if now is None:
+        return "current"
+    if old.status.is_cut:
+        return None
+    if workload is None:
+        if spec.replicas is None or now > spec.replicas:
+            return "current"
+        return "old" if now < spec.replicas and not spec.limits else None
+    share = read(Workload, workload).spec.replicas * (spec.percentage or 0)
+    stated, within = [] if spec.replicas is None else [spec.replicas], _within(spec, workload)
+    if now == min([max([divide_rounding_up(share, 100), *stated]), *within]):
+        return "current"
+    return "old" if now == min([share // 100, *stated, *within]) else None
+
+
+def _within(spec: _Spec, holder: Document) -> list[int]:
+    """How many pods each of the limits allows."""
+    shape, limits = _template(holder).spec.requests, parse_resources(spec.limits)
+    return [limits[name] // shape[name] for name in limits if shape.get(name)]
+
+
 def _filling_limits(spec: _Spec, document: Document, documents: Sequence[Document]) -> int:
     """With no other size, a CapacityBuffer has as many pods as its limits allow."""
-    if spec.limits:
-        shape = _template(_referent(spec, document, documents)).spec.requests
-        limits = parse_resources(spec.limits)
-        if fits := [limits[name] // shape[name] for name in limits.keys() & shape.keys()]:
-            return min(fits)
+    if spec.limits and (fits := _within(spec, _referent(spec, document, documents))):
+        return min(fits)
     raise document.refusal(
         ("spec",),
         "has no size; set replicas, a percentage of scalableRef, or limits on what pods request",
@@ -131,15 +188,22 @@ def _template(holder: Document) -> Template:
     return read(Workload, holder).spec.template
 
 
-def _referent(spec: _Spec, document: Document, documents: Sequence[Document]) -> Document:
+def _named_by(spec: _Spec) -> tuple[str, str]:
     reference = spec.scalable_ref or spec.pod_template_ref
     assert reference is not None
-    kind = spec.scalable_ref.kind if spec.scalable_ref else "PodTemplate"
-    for each in documents:
-        if (each.kind, each.name) == (kind, reference.name) and may_be_together(each, document):
-            return each
+    return spec.scalable_ref.kind if spec.scalable_ref else "PodTemplate", reference.name
+
+
+def _find(spec: _Spec, document: Document, documents: Sequence[Document]) -> Document | None:
+    named = (each for each in documents if (each.kind, each.name) == _named_by(spec))
+    return next((each for each in named if may_be_together(each, document)), None)
+
+
+def _referent(spec: _Spec, document: Document, documents: Sequence[Document]) -> Document:
+    if found := _find(spec, document, documents):
+        return found
     raise document.refusal(
         ("spec", "scalableRef" if spec.scalable_ref else "podTemplateRef"),
-        f"{kind} {reference.name} gives the shape, and is not in these files; add it with"
+        f"{' '.join(_named_by(spec))} gives the shape, and is not in these files; add it with"
         " another -f",
     )

@@ -1,14 +1,15 @@
-"""Real pods that the new placeholders' priority would harm."""
+"""Real pods whose priority is too low for them to take the new placeholders' room."""
 
 from collections.abc import Iterator, Sequence
 
-from bufferop.api.names import ANCHOR_CLASS, BUFFER_CLASS, PRIORITY_CUTOFF
+from bufferop.api.names import ANCHOR_CLASS, BUFFER_CLASS, NONPREEMPTING, PRIORITY_CUTOFF
 from bufferop.cli.commands.migrate.objects import class_of, owners_of, title
 from bufferop.cli.commands.migrate.result import Migration
 from bufferop.loader.document import Document, Problem
 from bufferop.loader.tree import value_at
 
 _POD_PRIORITY = ("spec", "priority")
+_OURS = {BUFFER_CLASS, BUFFER_CLASS + NONPREEMPTING, ANCHOR_CLASS}
 
 
 def outranked(migrations: Sequence[Migration], documents: Sequence[Document]) -> Iterator[Problem]:
@@ -23,7 +24,7 @@ def outranked(migrations: Sequence[Migration], documents: Sequence[Document]) ->
     yield from _low_pods(documents, old_classes)
     for each in documents:
         value = each.body.get("value")
-        if each.kind != "PriorityClass" or each.name in (BUFFER_CLASS, ANCHOR_CLASS):
+        if each.kind != "PriorityClass" or each.name in _OURS:
             continue
         if not isinstance(value, int) or value > PRIORITY_CUTOFF:
             continue
@@ -39,15 +40,15 @@ def outranked(migrations: Sequence[Migration], documents: Sequence[Document]) ->
         elif value < PRIORITY_CUTOFF:
             yield _warning(
                 each,
-                f"placeholders rise from {value} to {PRIORITY_CUTOFF}, above any real pods in"
-                f" between; if there are such, keep {each.name} and set it as"
+                f"placeholders rise from {value} to {PRIORITY_CUTOFF}, so real pods in between can"
+                f" no longer preempt them; if there are such, keep {each.name} and set it as"
                 " placeholderPod.priorityClassName",
             )
 
 
 def _low_pods(documents: Sequence[Document], old_classes: set[str]) -> Iterator[Problem]:
     """A live pod states its priority, so one stands in for each class that was not given."""
-    seen = old_classes | {BUFFER_CLASS, ANCHOR_CLASS}
+    seen = old_classes | _OURS
     seen |= {each.name for each in documents if each.kind == "PriorityClass"}
     for pod in (each for each in documents if each.kind == "Pod"):
         name, value = pod.text("spec", "priorityClassName"), value_at(pod.body, _POD_PRIORITY)
@@ -63,10 +64,9 @@ def _low_pods(documents: Sequence[Document], old_classes: set[str]) -> Iterator[
 
 def _harm_and_fix(value: int) -> str:
     return (
-        "cannot preempt the new placeholders"
-        + (", and can be preempted by them" if value < PRIORITY_CUTOFF else "")
-        + f"; set placeholderPod.priorityClassName to a class below {value}, and Cluster"
-        " Autoscaler's --expendable-pods-priority-cutoff no higher than that class"
+        "cannot preempt the new placeholders; set placeholderPod.priorityClassName to a class"
+        f" below {value}, and Cluster Autoscaler's --expendable-pods-priority-cutoff no higher than"
+        " that class"
     )
 
 
