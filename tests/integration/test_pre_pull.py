@@ -36,6 +36,27 @@ async def test_a_spare_node_and_a_buffer_pods_node_are_warmed_under_the_restrict
     assert len(cluster.created) == 2
 
 
+@on_both_versions
+async def test_pull_pods_meet_a_limit_ranges_minimum_and_a_quota_on_limits(cluster):
+    await cluster.add_nodes(1)
+    least = {"type": "Container", "min": {"cpu": "10m"}}
+    await cluster.create("v1", "LimitRange", "least", spec={"limits": [least]})
+    hard = {"limits.cpu": "8", "limits.memory": "8Gi"}
+    await cluster.create("v1", "ResourceQuota", "limits", spec={"hard": hard})
+
+    async def is_in_force():
+        path = f"/api/v1/namespaces/{cluster.namespace}/resourcequotas/limits"
+        return (await cluster.get(path))["status"]["used"]
+
+    await eventually(is_in_force)
+    spec = specs.fixed(1, prePull={"images": ["big:1", "small:1"]})
+    spec["placeholderPod"]["resources"] = {"limits": {"cpu": "1", "memory": "1Gi"}}
+
+    config = await cluster.add_config(spec)
+
+    await config.says("ImagesPulled", "Pulled", "1 of 1 nodes")
+
+
 async def test_a_rollout_is_followed_and_the_commands_show_it(cluster):
     commands = Commands(cluster, await cluster.plane.operator_kubeconfig())
     await cluster.add_nodes(1)

@@ -5,6 +5,7 @@ volume mount's `subPathExpr`, before it asks the runtime for a container. That d
 own immutable spec alone: not on the image, and not on an object that somebody could create.
 """
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -22,7 +23,7 @@ from bufferop.cluster import well_known
 from bufferop.cluster.node import Node
 from bufferop.cluster.pod import FullPod, Role
 from bufferop.cluster.pulls import CONTAINER_PREFIX
-from bufferop.cluster.quantity import CPU, MEMORY, Resources, minus
+from bufferop.cluster.quantity import CPU, MEMORY, PODS, Resources, minus
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.diff.group_plan import GroupPlan
 from bufferop.planning.diff.members import Health
@@ -41,6 +42,9 @@ _BARRIER = {"name": "barrier", "mountPath": "/barrier", "subPathExpr": "$(pull=o
 _NO_COMMAND = ["/dev/null/pull-only"]
 # Cluster Autoscaler would otherwise keep a node for a pod that can run nowhere else.
 _DAEMON_ANNOTATION = "cluster-autoscaler.kubernetes.io/daemonset-pod"
+# The API server's words for a LimitRange's minimum, and for a quota on limits.
+_MINIMUM = re.compile(r"minimum ([a-z-]+) usage per \w+ is (\d+(?:\.\d+)?[A-Za-z]*)")
+_LIMIT_NEEDED = re.compile(r"(?:must specify |[;,] ?)limits\.(cpu|memory)\b(?!=)")
 _AS_PLACEHOLDERS = (
     "automountServiceAccountToken",
     "enableServiceLinks",
@@ -144,6 +148,31 @@ def harm_of(
     if not all(_is_barred(each) for each in containers if each["image"] in images):
         return "changes pull pods so that an image's code could run"
     return None
+
+
+def with_required_resources(manifest: Manifest, refusal: str) -> Manifest:
+    """The pod with the least requests and limits that answer the API server's refusal."""
+    containers = manifest["spec"]["containers"]
+    given = containers[0]["resources"]
+    requests = given["requests"] | dict(_MINIMUM.findall(refusal))
+    limits = {name: requests[name] for name in _LIMIT_NEEDED.findall(refusal)} | given["limits"]
+    resources = {"requests": requests, "limits": limits}
+    containers = [each | {"resources": resources} for each in containers]
+    return manifest | {"spec": manifest["spec"] | {"containers": containers}}
+
+
+def takes_room(pod: FullPod) -> bool:
+    return any(amount for name, amount in pod.requests.items() if name != PODS)
+
+
+def as_ordinary_pod(manifest: Manifest) -> Manifest:
+    """Cluster Autoscaler expects a node's DaemonSet pods on each new node of its pool.
+
+    A pull pod that takes room would make those nodes look smaller than they are.
+    """
+    metadata = manifest["metadata"]
+    annotations = {k: v for k, v in metadata["annotations"].items() if k != _DAEMON_ANNOTATION}
+    return manifest | {"metadata": metadata | {"annotations": annotations}}
 
 
 def leaves_room(requests: Resources, free: Resources, waiting: Iterable[Resources]) -> bool:

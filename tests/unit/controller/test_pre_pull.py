@@ -241,12 +241,88 @@ async def test_a_node_that_lists_no_images_is_asked_again_ever_more_rarely(clust
     assert cluster.kubelets.on_node == {"node-0": {"big:1"}}
 
 
+def under_karpenter(cluster):
+    for node in cluster.api.objects("nodes"):
+        labels = {"karpenter.sh/nodepool": "general"}
+        cluster.api.update("nodes", node["metadata"]["uid"], {"metadata": {"labels": labels}})
+
+
+@pytest.mark.parametrize("takes_room", [False, True])
+@with_kubelets
+async def test_a_warm_node_gets_no_more_pods_where_each_would_delay_its_removal(
+    cluster, takes_room
+):
+    cluster.kubelets.lists_images = False
+    requests = {"memory": "1Mi"} if takes_room else {}
+    config = await start(cluster, resources={"requests": requests})
+    if not takes_room:
+        under_karpenter(cluster)
+    await until(lambda: pull_pods(cluster), within=5)
+    annotations = cluster.api.get("pods", pull_pods(cluster)[0].uid)["metadata"]["annotations"]
+
+    await sleep(7200)
+
+    assert (config.reason("ImagesPulled"), len(cluster.kubelets.bound)) == ("Pulled", 1)
+    assert ("cluster-autoscaler.kubernetes.io/daemonset-pod" in annotations) != takes_room
+
+
+@with_kubelets
+async def test_the_pauses_between_failing_pulls_outgrow_karpenters_consolidate_after(cluster):
+    cluster.kubelets.missing.add("typo:1")
+    await start(cluster, images=["typo:1"])
+    under_karpenter(cluster)
+
+    await sleep(8 * 3600)
+
+    *_, earlier, last = cluster.kubelets.bound.values()
+    assert last - earlier > 2 * 3600
+
+
+def nodes_pulling(cluster):
+    return {pod.node for pod in pull_pods(cluster) if pod.node}
+
+
+@with_kubelets
+async def test_an_edit_brings_no_more_nodes_into_a_pull_than_max_concurrent(cluster):
+    cluster.kubelets.seconds = 100
+    config = await start(cluster, 6, images=["big:0"], maxConcurrent=2)
+    await reaches(config, "Pulling")
+    await until(lambda: cluster.kubelets.on_node and len(nodes_pulling(cluster)) == 2, within=110)
+    await sleep(10)
+    before = nodes_pulling(cluster)
+
+    config.edit({"placeholderPod": {"prePull": {"images": ["big:1"]}}})
+
+    await sleep(10)
+    assert nodes_pulling(cluster) == before
+    await reaches(config, "Pulled", within=330)
+
+
+@with_kubelets
+async def test_a_node_that_lost_its_pull_pod_keeps_its_place_until_it_lists_the_images(cluster):
+    cluster.kubelets.seconds = 1000
+    config = await start(cluster, 2, maxConcurrent=1)
+    await until(lambda: nodes_pulling(cluster), within=5)
+    (name,) = nodes_pulling(cluster)
+    (node,) = (each for each in cluster.api.objects("nodes") if each["metadata"]["name"] == name)
+    cluster.api.update("nodes", node["metadata"]["uid"], {"spec": {"unschedulable": True}})
+    cluster.delete_pod(next(pod for pod in config.pods if pod.is_placeholder and pod.node == name))
+
+    await sleep(60)
+    assert pull_pods(cluster) == []
+
+    cluster.kubelets.on_node[name].add("big:1")
+    cluster.kubelets.report()
+    await until(lambda: pull_pods(cluster), within=10)
+
+
 @with_kubelets
 async def test_disk_pressure_makes_a_node_cold_and_nothing_is_pulled_until_it_ends(cluster):
     cluster.kubelets.lists_images = False
-    config = await start(cluster, pod={"nodeSelector": {"kubernetes.io/hostname": "node-0"}})
+    config = await start(cluster)
     await reaches(config, "Pulled")
-    node = cluster.api.objects("nodes")[0]["metadata"]["uid"]
+    node, other = (each["metadata"]["uid"] for each in cluster.api.objects("nodes"))
+    cluster.api.delete("nodes", other)
     taint = {"key": "node.kubernetes.io/disk-pressure", "effect": "NoSchedule"}
 
     cluster.api.update("nodes", node, {"spec": {"taints": [taint]}})
@@ -388,10 +464,10 @@ async def test_one_that_is_harmful_only_when_created_is_deleted_and_not_repeated
 
 @with_kubelets
 async def test_a_refusal_is_quoted_and_costs_few_requests(cluster):
-    cluster.admit_with(for_pull_pods(refused(403, "minimum cpu usage per Container is 10m")))
+    cluster.admit_with(for_pull_pods(refused(403, "the image is not signed")))
     config = await start(cluster, 20)
 
-    assert "minimum cpu usage" in await reaches(config, "PullFailed")
+    assert "not signed" in await reaches(config, "PullFailed")
     await sleep(600)
     assert (
         sum("-pull-" in str(each.body) for each in cluster.api.requests if each.resource == "pods")

@@ -2,12 +2,17 @@
 
 A node that lists them all is warm, and is never asked. Otherwise a pull pod's outcome is the
 answer, and since the kubelet may collect an unused image at any time, it is asked for again.
+
+Each pull pod restarts Karpenter's `consolidateAfter` on its node, and one that takes room restarts
+Cluster Autoscaler's unneeded time. Such a node is asked again only if there is a sign that it is
+cold, and the pauses between its pods double without end, so that they outgrow any such setting.
 """
 
 from collections.abc import Collection
 from math import inf
 
 from bufferop.cluster.images import full_name
+from bufferop.cluster.karpenter import NODE_POOL_LABEL
 from bufferop.cluster.node import DISK_PRESSURE_TAINT, Node
 from bufferop.planning.inputs import PullResult
 from bufferop.runtime.backoff import Backoff
@@ -29,7 +34,7 @@ class NodePulls:
     def __init__(self, images: tuple[str, ...]) -> None:
         self.result: PullResult | None = None
         """None while the node is cold, and nothing has failed."""
-        self.due = -inf
+        self._due = -inf
         self._images = images
         self._names = frozenset(map(full_name, images))
         self._listed: frozenset[str] = frozenset()
@@ -39,13 +44,25 @@ class NodePulls:
         self._rechecks = Backoff(_LISTED_WITHIN, _LONGEST_WAIT)
         # Each round may fill the disk, and a node under disk pressure takes no real pod.
         self._collections = Backoff(_LONGEST_WAIT, 6 * 3600)
+        self._pods_delay_removal = False
+        self._pauses = Backoff(10, inf)
+
+    @property
+    def due(self) -> float:
+        if not self._pods_delay_removal:
+            return self._due
+        return inf if self._is_warm else max(self._due, self._pauses.ready_at)
 
     def attempt(self) -> None:
         """Until it succeeds an attempt counts as failed, so one whose pod vanishes backs off."""
-        self.due = monotonic() + self._failures.fail()
+        self._due = monotonic() + self._failures.fail()
+
+    def creating(self, *, takes_room: bool) -> None:
+        self._pods_delay_removal |= takes_room
+        self._pauses.fail()
 
     def failed(self, why: str) -> None:
-        if self.due == -inf:
+        if self._due == -inf:
             self.attempt()
         if self._listed != self._names:
             self.result = PullResult(self._images, why)
@@ -56,9 +73,10 @@ class NodePulls:
             self._rechecks.reset()
         self.result = PullResult(self._images, "")
         self._failures.reset()
-        self.due = inf if self._listed == self._names else monotonic() + self._rechecks.fail()
+        self._due = inf if self._listed == self._names else monotonic() + self._rechecks.fail()
 
     def observe(self, node: Node, listed: Collection[str]) -> None:
+        self._pods_delay_removal |= NODE_POOL_LABEL in node.labels
         before, self._listed = self._listed, self._names.intersection(listed)
         # Under disk pressure the kubelet removes every unused image, listed or not.
         is_full = any(taint.key == DISK_PRESSURE_TAINT for taint in node.pressure)
@@ -74,8 +92,8 @@ class NodePulls:
     def _collected(self) -> None:
         if self._was_collected and monotonic() < self._warm_since + _KEPT_FOR:
             self.result = PullResult(self._images, _DO_NOT_STAY)
-            self.due = monotonic() + self._collections.fail()
+            self._due = monotonic() + self._collections.fail()
         else:
-            self.result, self.due = None, -inf
+            self.result, self._due = None, -inf
             self._collections.reset()
         self._was_collected = True

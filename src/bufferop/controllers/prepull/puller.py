@@ -27,12 +27,22 @@ from bufferop.controllers.pod_api import (
     post_pod,
     record_from,
 )
+from bufferop.controllers.prepull.abandoned import AbandonedPulls
 from bufferop.controllers.prepull.node_pulls import NodePulls
 from bufferop.controllers.shared import Planned, Shared
 from bufferop.kube.errors import KubeError
 from bufferop.planning.finding import quote
 from bufferop.planning.inputs import PullResult
-from bufferop.planning.pre_pull import PULL_DEADLINE, PullPlan, harm_of, leaves_room, plan_pulls
+from bufferop.planning.pre_pull import (
+    PULL_DEADLINE,
+    PullPlan,
+    as_ordinary_pod,
+    harm_of,
+    leaves_room,
+    plan_pulls,
+    takes_room,
+    with_required_resources,
+)
 from bufferop.planning.templates.harm import priority_bound
 from bufferop.planning.templates.template import Manifest, record_of
 from bufferop.runtime.backoff import Backoff
@@ -47,6 +57,8 @@ _POLL = 5.0
 _IDLE_POLL = 60.0
 # After a webhook has made a pod harmful, although it left the dry run alone.
 _DISTRUST = 3600.0
+# A LimitRange refuses a pod first, and then a quota.
+_MOST_AMENDMENTS = 2
 
 _NO_ROOM = "It has no room to spare for a pull pod."
 
@@ -62,6 +74,10 @@ class _Harmful(KubeError):
         self.retry_after = retry_after
 
 
+def _is_overdue(pod: FullPod) -> bool:
+    return (datetime.now(UTC) - pod.created).total_seconds() > PULL_DEADLINE
+
+
 class Puller:
     def __init__(self, shared: Shared, planned: Planned) -> None:
         self.nodes: dict[str, NodePulls] = {}
@@ -71,6 +87,7 @@ class Puller:
         self._namespace, self._uid = planned.config.namespace, planned.config.uid
         self._plan: PullPlan | None = None
         self.expectations = Expectations(shared.client)
+        self._abandoned = AbandonedPulls()
         self._creating, self._deleting = Backoff(1, 300), Backoff(1, 60)
 
     @property
@@ -85,10 +102,14 @@ class Puller:
         if (plan and plan.template.hash) != (self._plan and self._plan.template.hash):
             self._creating.reset()
             self.nodes.clear()
+        earlier = self._plan or plan
         self._planned, self._plan = planned, plan
-        if not (plan or self._pods or self.expectations.created):
+        if self._abandoned.nodes:
+            existing = {node.uid for node in self._snapshot.nodes.values()}
+            self._abandoned.expire(existing, self._shared.cache.images)
+        if not (plan or self._pods or self.expectations.created or self._abandoned.nodes):
             return None
-        await self._finish()
+        await self._finish(earlier.images if earlier else ())
         return max(PAUSE, await self._start())
 
     @property
@@ -98,12 +119,21 @@ class Puller:
             pod for pod in pods if not pod.terminating and pod.uid not in self.expectations.deleted
         ]
 
-    async def _finish(self) -> None:
-        """Note the outcomes, and delete each pod that has one or that should not be there."""
+    async def _finish(self, images: Sequence[str]) -> None:
+        """Note the outcomes, and delete each pod that has one or that should not be there.
+
+        `images` are those that were wanted until now.
+        """
         shown = self._snapshot.pull_pods_of(self._namespace, self._uid)
         self.expectations.forget_deleted(shown)
         waiting = self._waiting() if shown else []
         done = [pod for pod in self._pods if self._settle(pod, waiting)]
+        for pod in done:
+            if node := self._snapshot.nodes.get(pod.node):
+                if pod.pulled or pod.status_message:
+                    self._abandoned.outcome_seen(node.uid)
+                elif not _is_overdue(pod):
+                    self._abandoned.add(node.uid, images)
         if not self._deleting.remaining:
             # One pod that cannot be deleted must not keep the others.
             work = (*map(self._delete, done), self.expectations.look_up_overdue())
@@ -126,7 +156,7 @@ class Puller:
         elif pod.status_message:
             speaker = "scheduler" if pod.unschedulable else "kubelet"
             self._note(node, plan, f"The {speaker} says: {quote(pod.status_message)}")
-        elif (datetime.now(UTC) - pod.created).total_seconds() > PULL_DEADLINE:
+        elif _is_overdue(pod):
             self._note(node, plan, "The pull pod had no outcome after an hour.")
         elif not leaves_room(pod.requests, self._snapshot.info(node.name).free, waiting):
             self._note(node, plan, _NO_ROOM)
@@ -149,8 +179,12 @@ class Puller:
         if places <= 0 or self._creating.remaining or not self._shared.cache.fresh:
             return _POLL
         busy = {pod.scope.pinned_node for pod in pods}
-        idle = (node for node in nodes.values() if node.name not in busy)
-        first = heapq.nsmallest(places, idle, key=self._due)
+        idle = [node for node in nodes.values() if node.name not in busy]
+        # A node that is still pulling has a place already, and takes no other for a new pod.
+        pulling = self._abandoned.nodes.keys() - {n.uid for n in nodes.values() if n.name in busy}
+        others = (node for node in idle if node.uid not in pulling)
+        first = [node for node in idle if node.uid in pulling][:places]
+        first += heapq.nsmallest(places - len(pulling), others, key=self._due)
         if due := [node for node in first if self._due(node) <= monotonic()]:
             try:
                 await slow_start_batch(due, partial(self._pull, plan), self._is_wanted)
@@ -161,18 +195,19 @@ class Puller:
                 self._creating.reset()
             return PAUSE
         delays = [self._due(node) - monotonic() for node in first]
-        return min([_POLL if pods else _IDLE_POLL, *delays])
+        return min([_POLL if pods or pulling else _IDLE_POLL, *delays])
 
     async def _pull(self, plan: PullPlan, node: Node) -> None:
-        self._pulls_of(node, plan).attempt()
-        manifest = plan.render(node, any_user=self._planned.any_user)
+        (pulls := self._pulls_of(node, plan)).attempt()
         try:
-            pod, harm = await self._post(manifest, node, plan, dry_run=True)
+            manifest, pod, harm = await self._dry_run(node, plan)
             if harm:
                 raise _Harmful(harm)
             if not leaves_room(pod.requests, self._snapshot.info(node.name).free, self._waiting()):
                 self._note(node, plan, _NO_ROOM)
             elif self._is_wanted():
+                pulls.creating(takes_room=takes_room(pod))
+                manifest = as_ordinary_pod(manifest) if takes_room(pod) else manifest
                 await self._create(manifest, node, plan)
         except KubeError as error:
             if isinstance(error, _Harmful):
@@ -180,6 +215,18 @@ class Puller:
             elif is_refusal(error):
                 self._note(node, plan, f"The API server says: {quote(str(error))}")
             raise
+
+    async def _dry_run(self, node: Node, plan: PullPlan) -> tuple[Manifest, FullPod, str | None]:
+        """The pod to send, with the resources that its namespace requires, and how it is judged."""
+        manifest = plan.render(node, any_user=self._planned.any_user)
+        for _ in range(_MOST_AMENDMENTS):
+            try:
+                return manifest, *await self._post(manifest, node, plan, dry_run=True)
+            except KubeError as error:
+                if (amended := with_required_resources(manifest, str(error))) == manifest:
+                    raise
+                manifest = amended
+        return manifest, *await self._post(manifest, node, plan, dry_run=True)
 
     async def _create(self, manifest: Manifest, node: Node, plan: PullPlan) -> None:
         self.expectations.expect(expected := record_of(manifest))
