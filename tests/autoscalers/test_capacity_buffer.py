@@ -26,6 +26,10 @@ async def test_backends_switch_without_a_gap(cluster, autoscaler):
     await virtual_pods.switches_without_a_gap(cluster, autoscaler)
 
 
+async def test_what_admission_adds_is_counted_once(cluster, autoscaler):
+    await virtual_pods.holds_room_for_pods_as_admitted(cluster, autoscaler)
+
+
 async def test_a_quota_that_cuts_it_is_named(cluster, autoscaler):
     await cluster.create("v1", "ResourceQuota", "small", spec={"hard": {"requests.cpu": "3"}})
 

@@ -6,6 +6,7 @@ from tests.support.cluster import pool
 from tests.support.commands import Commands
 from tests.support.views import Role
 from tests.support.waiting import eventually
+from tests.support.webhook import Webhook, set_field
 
 GROUP = "autoscaling.x-k8s.io"
 POOL = pool(cpu=10, max_size=4)
@@ -16,13 +17,13 @@ def virtual(number, backend="capacityBuffer"):
     return specs.with_pods(spec, backend=backend)
 
 
-async def install_stand_in_crd(cluster, version="v1beta1"):
+async def install_stand_in_crd(cluster, version="v1beta1", scope="Namespaced"):
     """It has upstream's names, and takes any fields."""
     schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
     served = {"name": version, "served": True, "storage": True, "subresources": {"status": {}}}
     spec = {
         "group": GROUP,
-        "scope": "Namespaced",
+        "scope": scope,
         "names": {"kind": "CapacityBuffer", "plural": "capacitybuffers"},
         "versions": [served | {"schema": {"openAPIV3Schema": schema}}],
     }
@@ -65,6 +66,22 @@ async def holds_room_for_a_burst(cluster, autoscaler):
     await config.edit({"suspend": True})
     await eventually(lambda: len(cluster.nodes), equals=2, timeout=120)
     assert await owned(cluster, "CapacityBuffer") == await owned(cluster, "PodTemplate", "v1") == []
+
+
+async def holds_room_for_pods_as_admitted(cluster, autoscaler):
+    """Each takes 2 cores, so 8 need two nodes. Without the additions one would do."""
+    runtime = {"handler": "kata", "overhead": {"podFixed": {"cpu": "500m"}}}
+    await cluster.create("node.k8s.io/v1", "RuntimeClass", "kata", cluster_wide=True, **runtime)
+    sidecar = {"name": "proxy", "image": "proxy", "resources": {"requests": {"cpu": "500m"}}}
+    webhook = await Webhook(cluster).install()
+    webhook.on_create = lambda _: [set_field("/spec/containers/-", sidecar)]
+    spec = virtual(8)
+    spec["placeholderPod"]["runtimeClassName"] = "kata"
+
+    config = await cluster.add_config(spec)
+
+    await config.has("Ready", "Filled")
+    assert (len(cluster.nodes), autoscaler.added) == (2, 2)
 
 
 async def switches_without_a_gap(cluster, autoscaler):

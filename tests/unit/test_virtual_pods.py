@@ -6,21 +6,27 @@ from unittest.mock import patch
 import pytest
 from msgspec.structs import replace
 
-from bufferop.cluster import wire
+from bufferop.cluster.admitted import Admitted
 from bufferop.cluster.capacity_buffer import (
     CapacityBuffer,
+    Condition,
     PodTemplate,
     WireCapacityBuffer,
+    WirePodTemplate,
     capacity_buffer,
+    pod_template,
 )
 from bufferop.cluster.pod import Role
 from bufferop.cluster.well_known import PLACEHOLDER_LABEL
 from bufferop.cluster.workload import DisruptionBudget, Quota
 from bufferop.cluster.workload_kind import FailedDryRun
+from bufferop.planning.diff.virtual import manifests
+from bufferop.planning.inputs import ScaleUpEvent
 from bufferop.planning.key import BUFFER_PODS
 from bufferop.planning.policy import Policy
 from bufferop.planning.sizing.caps import allowance_of
 from bufferop.planning.stored_status import trusted
+from bufferop.planning.templates.template import record_of
 from bufferop.scheduling.virtual_pods import place_virtual_pods
 from tests.support import records, specs
 from tests.support.following import SIDECAR, following, replica
@@ -29,8 +35,8 @@ from tests.support.scenes import ZONE
 from tests.support.virtual_pods import virtual
 from tests.support.world import World
 
-READY = wire.Condition("ReadyForProvisioning", "True")
-INJECTED = wire.Condition("Provisioning", "True", "FakePodsInjected")
+READY = Condition("ReadyForProvisioning", "True")
+INJECTED = Condition("Provisioning", "True", "FakePodsInjected")
 
 
 def write(world, conditions=(READY, INJECTED), accepted=None, **context):
@@ -40,9 +46,15 @@ def write(world, conditions=(READY, INJECTED), accepted=None, **context):
             count = plan.replicas if accepted is None else accepted
             identity = plan.name, "buffers", plan.name, world.config.uid
             spec, status = (plan.name, plan.replicas), (plan.name, count, conditions)
-            capacity, pod = world.snapshot.capacity, records.placeholder(each.group.template)
-            capacity.change_buffer(None, CapacityBuffer(*identity, records.EPOCH, *spec, *status))
-            capacity.change_template(None, PodTemplate(*identity, pod.template_hash, pod))
+            capacity = world.snapshot.capacity
+            old = capacity.buffers.get(("buffers", plan.name))
+            capacity.change_buffer(old, CapacityBuffer(*identity, records.EPOCH, *spec, *status))
+            if plan.writes_template:
+                stored = manifests(plan, each.group.template, any_user=False)[0]
+                stored["metadata"]["uid"] = plan.name
+                capacity.change_template(
+                    None, pod_template(records.from_wire(stored, WirePodTemplate))
+                )
     return world.plan(**context)
 
 
@@ -97,12 +109,12 @@ def test_a_spare_node_is_not_room_for_virtual_pods():
         ((), "BackendUnavailable", "controller-enabled and --capacity-buffer-pod-injection"),
         ((READY,), "BackendUnavailable", "with --capacity-buffer-pod-injection-enabled,"),
         (
-            (wire.Condition("ReadyForProvisioning", "False", "error", "no such template"),),
+            (Condition("ReadyForProvisioning", "False", "error", "no such template"),),
             "BackendUnavailable",
             "no such template",
         ),
         (
-            (READY, INJECTED, wire.Condition("LimitedByQuotas", "True", "", "by quota small")),
+            (READY, INJECTED, Condition("LimitedByQuotas", "True", "", "by quota small")),
             "CreateRefused",
             "by quota small",
         ),
@@ -116,6 +128,136 @@ def test_free_room_that_no_autoscaler_holds_is_not_filled(conditions, reason, wo
 
     assert (condition.status, condition.reason) == ("False", reason)
     assert words in condition.message
+
+
+def alone(condition, seconds):
+    return (replace(condition, last_transition_time=records.at(seconds)),)
+
+
+def test_conditions_that_take_each_others_place_keep_the_buffer_filled():
+    world = World(virtual(6), node("a"))
+    for condition, seconds in ((INJECTED, 300), (READY, 305), (READY, 308), (INJECTED, 310)):
+        world.seconds = seconds
+        write(world, alone(condition, seconds))
+        assert ready(world) == (6, "Filled")
+
+
+def test_a_buffer_that_is_only_ever_accepted_again_is_not_held():
+    world, reasons = World(virtual(6), node("a")), []
+    write(world, alone(INJECTED, 0))
+    for accepted, seconds in ((300, 301), (300, 361), (600, 601)):
+        world.seconds = seconds
+        write(world, alone(READY, accepted))
+        reasons.append(ready(world))
+    assert reasons == [(0, "WaitingForNodes"), *[(0, "BackendUnavailable")] * 2]
+
+
+def lacking(new, failed):
+    message = f"{new}/6 virtual pods required new capacity, {failed} failed"
+    return Condition("Provisioning", "False", "RequiresNewCapacity", message)
+
+
+FITS = Condition("Provisioning", "True", "FitsExistingCapacity", "All 6 virtual pods fit")
+
+
+@pytest.mark.parametrize(
+    ("said", "cpu", "expected"),
+    [
+        (FITS, 8, (6, "Filled")),
+        (FITS, 4, (4, "WaitingForNodes")),
+        (lacking(2, 0), 8, (4, "WaitingForNodes")),
+        (lacking(1, 2), 8, (3, "AutoscalerDeclined")),
+        (lacking(0, 2), 1, (1, "AutoscalerDeclined")),
+        (Condition("Provisioning", "False", "Infeasible", "no type"), 8, (5, "AutoscalerDeclined")),
+    ],
+)
+def test_karpenters_condition_is_its_answer(said, cpu, expected):
+    world = World(virtual(6), node("a", cpu))
+    write(world, (READY, said))
+    world.seconds = 600
+
+    condition = world.plan(scale_up_events={}).status.condition("Ready")
+
+    assert (world.status.groups[0].ready, condition.reason) == expected
+    assert condition.reason == "Filled" or said.message in condition.message
+
+
+@pytest.mark.parametrize(("said", "is_quoted"), [(lacking(0, 2), True), (lacking(2, 0), False)])
+def test_karpenters_event_is_quoted_only_while_it_still_refuses(said, is_quoted):
+    world = World(virtual(6), node("a", 4))
+    uid = write(world, (READY, said)).groups[BUFFER_PODS].virtual.found.uid
+    words = "Failed to schedule pod, all available instance types exceed limits (NodePool=small)"
+
+    planned = world.plan(scale_up_events={uid: ScaleUpEvent(False, words)})
+
+    assert ("Raise the NodePool's" in planned.status.condition("Ready").message) == is_quoted
+
+
+def admit(world, **fields):
+    template = world.memory().groups[BUFFER_PODS].template
+    pod = template.render("dry-run")
+    pod["spec"] = pod["spec"] | fields
+    world.admitted = {template.hash: Admitted.of(replace(record_of(pod), priority=-10))}
+
+
+def stored_pod(world):
+    (template,) = world.snapshot.capacity.templates.values()
+    return template.pod
+
+
+def rewrites(world):
+    return world.plan().groups[BUFFER_PODS].virtual.writes_template
+
+
+GPU = {"key": "nvidia.com/gpu", "operator": "Exists"}
+PROXY = {"name": "proxy", "restartPolicy": "Always", "resources": {"requests": {"cpu": "100m"}}}
+
+
+def test_the_template_is_written_as_admitted_and_outlasts_a_restart():
+    world = World(virtual(2), node("a"))
+    write(world)
+    admit(world, tolerations=[GPU], overhead={"cpu": "250m"}, initContainers=[PROXY])
+
+    write(world)
+
+    pod = stored_pod(world)
+    assert (pod.requests["cpu"], pod.placement.as_written()["tolerations"]) == (1350, [GPU])
+    assert not rewrites(world)
+    world.admitted = {}
+    assert not rewrites(world)
+
+
+def test_an_autoscaler_that_admits_the_template_itself_gets_it_as_rendered():
+    world = World(virtual(2), node("a"))
+    admit(world, initContainers=[PROXY])
+    found = write(world).groups[BUFFER_PODS].virtual.found
+    world.snapshot.capacity.change_buffer(found, replace(found, accepted_template="its-copy"))
+
+    group = world.plan().groups[BUFFER_PODS]
+
+    spec = manifests(group.virtual, group.group.template, any_user=False)[0]["template"]["spec"]
+    assert (group.virtual.writes_template, spec) == (True, group.group.template.spec)
+
+
+def test_a_template_that_takes_the_right_room_is_not_written_again():
+    world = World(virtual(2), node("a"))
+    write(world)
+    usual = {"key": "node.kubernetes.io/not-ready", "operator": "Exists", "effect": "NoExecute"}
+    admit(world, tolerations=[usual])
+    assert not rewrites(world)
+
+
+@pytest.mark.parametrize("taints", [(), ("virtual-kubelet.io/provider",)])
+def test_the_template_is_written_again_only_if_its_pods_could_go_to_a_serverless_node(taints):
+    world = World(virtual(2), node("a"))
+    write(world)
+    serverless = records.decoded_node("s", labels={"type": "virtual-kubelet"}, taints=taints)
+    world.add_node(serverless)
+    admit(world)
+
+    assert rewrites(world) == (not taints)
+    write(world)
+    assert (stored_pod(world).scope.admits(serverless), rewrites(world)) == (False, False)
 
 
 def test_real_pods_stay_until_the_autoscaler_has_taken_the_buffer_up():

@@ -1,7 +1,8 @@
 """What the autoscaler says about a config's Pending placeholders.
 
 It says so in Events. We list those of one namespace, less the scheduler's and the kubelets', and
-only while a placeholder waits for a node.
+only while a placeholder waits for a node. Of virtual pods, Cluster Autoscaler writes on their
+CapacityBuffer, and Karpenter on pods whose UID is the buffer's and a number.
 
 Cluster Autoscaler says nothing about a pod that fits a node which it has ordered for another. So
 when a placeholder has long had no answer, we also list the orders of all namespaces.
@@ -29,11 +30,11 @@ _REPEATED_AFTER = timedelta(minutes=5)
 
 
 class AutoscalerEvents:
-    def __init__(self, client: Client, namespace: str, kind: str = "Pod") -> None:
+    def __init__(self, client: Client, namespace: str, *other_kinds: str) -> None:
         self.by_pod: dict[str, ScaleUpEvent] | None = None
         self._client = client
         self._namespace = namespace
-        self._selector = _SELECTOR.format(kind)
+        self._selectors = [_SELECTOR.format(kind) for kind in ("Pod", *other_kinds)]
         self._pause = Backoff(2, 15)
 
     def is_due(self, waiting: Collection[FullPod]) -> bool:
@@ -49,15 +50,18 @@ class AutoscalerEvents:
         self._pause.fail()
         # A CapacityBuffer still has the Events of its earlier waits.
         since = {pod.uid: pod.created - _REPEATED_AFTER for pod in waiting}
+        events = [e for each in self._selectors for e in await self._list(self._namespace, each)]
         answers = _latest(
-            each
-            for each in await self._list(self._namespace, self._selector)
-            if (uid := each.involved_object.uid) in since and each.time >= since[uid]
+            (uid, each)
+            for each in events
+            for uid in (each.involved_object.uid, each.involved_object.uid.rpartition("-")[0])
+            if uid in since and each.time >= since[uid]
         )
         due = datetime.now(UTC) - _UNANSWERED
         try:
             if any(pod.created < due and pod.uid not in answers for pod in waiting):
-                answers = _latest(await self._list(None, f"reason={_ORDER}")) | answers
+                orders = await self._list(None, f"reason={_ORDER}")
+                answers = _latest((each.involved_object.uid, each) for each in orders) | answers
         finally:
             self.by_pod = answers
 
@@ -71,10 +75,10 @@ class AutoscalerEvents:
         return [each for each in events if each.is_an_autoscalers]
 
 
-def _latest(events: Iterable[Event]) -> dict[str, ScaleUpEvent]:
+def _latest(events: Iterable[tuple[str, Event]]) -> dict[str, ScaleUpEvent]:
     return {
-        each.involved_object.uid: ScaleUpEvent(
+        uid: ScaleUpEvent(
             ADDS_A_NODE[each.reason], each.message, each.time if each.reason == _ORDER else None
         )
-        for each in sorted(events, key=lambda event: event.time)
+        for uid, each in sorted(events, key=lambda pair: pair[1].time)
     }

@@ -6,8 +6,8 @@ from msgspec import Struct, structs
 
 from bufferop.cluster import well_known
 from bufferop.cluster.anti_affinity import AntiAffinityTerm
-from bufferop.cluster.placement import SpreadConstraint
-from bufferop.cluster.pod import FullPod
+from bufferop.cluster.placement import Placement, SpreadConstraint
+from bufferop.cluster.pod import FullPod, Role
 from bufferop.cluster.quantity import PODS, Resources
 from bufferop.cluster.scope import Scope
 
@@ -25,6 +25,8 @@ class Admitted(Struct, frozen=True):
     has_resource_claims: bool = False
     preempts: bool = True
     spread: tuple[SpreadConstraint, ...] = ()
+    placement: Placement | None = None
+    """Only of buffer pods, whose virtual pods copy it."""
 
     @classmethod
     def of(cls, pod: FullPod) -> Self:
@@ -45,4 +47,5 @@ class Admitted(Struct, frozen=True):
             pod.placement.has_resource_claims,
             pod.placement.preempts,
             pod.placement.spread,
+            pod.placement if pod.role is Role.BUFFER else None,
         )

@@ -1,8 +1,9 @@
 """Upstream's CapacityBuffers, ours and others', and the PodTemplates that they name."""
 
-from datetime import datetime
+import re
+from datetime import UTC, datetime, timedelta
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from bufferop.cluster import decode, wire
 from bufferop.cluster.pod import Pod
@@ -10,6 +11,28 @@ from bufferop.cluster.pod import Pod
 GROUP = "autoscaling.x-k8s.io"
 VERSIONS = ("v1beta1", "v1alpha1")
 """The second is Cluster Autoscaler 1.34's."""
+
+ACCEPTED = "ReadyForProvisioning"
+PROVISIONING = "Provisioning"
+
+# Several of Cluster Autoscaler's loops, each of which writes the Provisioning condition anew.
+_REWRITTEN_WITHIN = timedelta(minutes=2)
+_KARPENTERS_REASONS = ("FitsExistingCapacity", "RequiresNewCapacity", "Infeasible")
+_KARPENTERS_COUNTS = re.compile(r"(\d+)/(\d+) virtual pods required new capacity, (\d+) failed")
+
+
+class Condition(wire.Condition, frozen=True):
+    last_transition_time: datetime = datetime.fromtimestamp(0, UTC)
+
+
+class KarpenterAnswer(Struct, frozen=True):
+    """Karpenter says in a condition whether the virtual pods fit."""
+
+    message: str
+    fitting: int
+    """How many fit the nodes that it has, or has ordered."""
+    is_refusal: bool
+    """For some it can add no node."""
 
 
 class Reference(Struct, frozen=True):
@@ -19,7 +42,7 @@ class Reference(Struct, frozen=True):
 class _Part(Struct, frozen=True, rename="camel"):
     pod_template_ref: Reference = Reference()
     replicas: int = 0
-    conditions: tuple[wire.Condition, ...] = ()
+    conditions: tuple[Condition, ...] = ()
 
 
 class WireCapacityBuffer(Struct, frozen=True):
@@ -45,12 +68,24 @@ class CapacityBuffer(Struct, frozen=True):
     accepted_template: str
     accepted_replicas: int
     """What the autoscaler makes virtual pods of. A ResourceQuota can cut the number."""
-    conditions: tuple[wire.Condition, ...]
+    conditions: tuple[Condition, ...]
     is_orphan: bool = False
     """It was a BufferConfig's, and has no owner now."""
 
-    def condition(self, name: str) -> wire.Condition | None:
+    def condition(self, name: str) -> Condition | None:
         return next((each for each in self.conditions if each.type == name), None)
+
+    @property
+    def karpenter_answer(self) -> KarpenterAnswer | None:
+        said = self.condition(PROVISIONING)
+        if said is None or said.reason not in _KARPENTERS_REASONS:
+            return None
+        if said.status == "True":
+            return KarpenterAnswer(said.message, self.accepted_replicas, is_refusal=False)
+        counts = _KARPENTERS_COUNTS.search(said.message)
+        new, total, failed = map(int, counts.groups()) if counts else (1, self.accepted_replicas, 0)
+        is_refusal = failed > 0 or said.reason == "Infeasible"
+        return KarpenterAnswer(said.message, max(0, total - new - failed), is_refusal)
 
 
 class PodTemplate(Struct, frozen=True):
@@ -91,6 +126,20 @@ def pod_template(raw: WirePodTemplate) -> PodTemplate:
     )
 
 
+def _still_provisioning(old: CapacityBuffer | None, new: CapacityBuffer) -> CapacityBuffer:
+    """Up to Cluster Autoscaler 1.35.0, a write of either condition drops the other.
+
+    It accepts a buffer again after each edit and every five minutes, and holds the room meanwhile.
+    """
+    accepted = new.condition(ACCEPTED)
+    last = old.condition(PROVISIONING) if old and old.uid == new.uid else None
+    if accepted is None or last is None or new.condition(PROVISIONING):
+        return new
+    if accepted.last_transition_time - last.last_transition_time > _REWRITTEN_WITHIN:
+        return new
+    return structs.replace(new, conditions=(*new.conditions, last))
+
+
 class CapacityBuffers:
     """The snapshot's part for these two kinds. Both are by namespace and name."""
 
@@ -99,10 +148,9 @@ class CapacityBuffers:
         self.templates: dict[tuple[str, str], PodTemplate] = {}
 
     def change_buffer(self, old: CapacityBuffer | None, new: CapacityBuffer | None) -> None:
-        if old is not None:
-            self.buffers.pop((old.namespace, old.name), None)
+        before = old and self.buffers.pop((old.namespace, old.name), None)
         if new is not None:
-            self.buffers[new.namespace, new.name] = new
+            self.buffers[new.namespace, new.name] = _still_provisioning(before, new)
 
     def change_template(self, old: PodTemplate | None, new: PodTemplate | None) -> None:
         if old is not None:

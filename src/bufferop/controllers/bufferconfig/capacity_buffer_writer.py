@@ -8,6 +8,8 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from http import HTTPStatus
 
+from msgspec import DecodeError, Struct, json
+
 from bufferop.api import names
 from bufferop.cache.cluster_cache import ClusterCache
 from bufferop.cluster.capacity_buffer import CapacityBuffer, PodTemplate
@@ -26,9 +28,24 @@ from bufferop.runtime.clock import monotonic
 _SEEN_WITHIN = 5.0
 _APPLY = {"fieldManager": names.OPERATOR, "force": "true"}
 _TEMPLATES = ("/api/v1", "podtemplates")
+# No write would help: those releases look for the PodTemplate in the buffer's namespace too.
+_CLUSTER_SCOPED = (
+    "The CapacityBuffer CRD is cluster-scoped, as in Cluster Autoscaler 1.34.0 and 1.34.1, so a"
+    " buffer cannot name a PodTemplate. Delete the CRD and install that of 1.34.2 or later, or set"
+    " bufferPods.backend to pods."
+)
 
 _Writes = dict[str, tuple[object, Callable[[str], Awaitable[None]]]]
 """By path: what is written there, and how."""
+
+
+class _Resource(Struct):
+    name: str
+    namespaced: bool
+
+
+class _Discovery(Struct):
+    resources: list[_Resource]
 
 
 class CapacityBufferWriter:
@@ -63,11 +80,21 @@ class CapacityBufferWriter:
                 await write(path)
                 self._written[path] = what, monotonic()
         except KubeError as error:
-            if is_refusal(error):
+            if has_status(error, HTTPStatus.NOT_FOUND) and await self._is_cluster_scoped():
+                self._refusal = _CLUSTER_SCOPED
+            elif is_refusal(error):
                 self._refusal = f"The API server says: {quote(str(error))} Remove that cause."
             raise
         self._refusal = None
         return False
+
+    async def _is_cluster_scoped(self) -> bool:
+        root, _, plural = self._cache.capacity_buffers.path.rpartition("/")
+        try:
+            served = json.decode(await self._client.request("GET", root), type=_Discovery)
+        except (KubeError, DecodeError):
+            return False
+        return _Resource(plural, namespaced=False) in served.resources
 
     def _writes(self, plan: Plan, any_user: bool) -> _Writes:
         """In order: a template before the buffer that names it, and deletions last."""
@@ -75,16 +102,12 @@ class CapacityBufferWriter:
         root, _, plural = self._cache.capacity_buffers.path.rpartition("/")
         for each in plan.groups.values():
             if (virtual := each.virtual) and (virtual.writes_template or virtual.writes_buffer):
-                template = each.group.template
-                pod = template.render(virtual.name, any_user=any_user)
-                pod_template, buffer = manifests(virtual, template, pod)
+                pod_template, buffer = manifests(virtual, each.group.template, any_user)
                 buffer["apiVersion"] = root.removeprefix("/apis/")
-                place = pod["metadata"]["namespace"], virtual.name
+                place = buffer["metadata"]["namespace"], virtual.name
                 if virtual.writes_template:
-                    writes[_path(*_TEMPLATES, *place)] = (
-                        template.hash,
-                        partial(self._put, pod_template),
-                    )
+                    put = partial(self._put, pod_template)
+                    writes[_path(*_TEMPLATES, *place)] = pod_template, put
                 if virtual.writes_buffer:
                     writes[_path(root, plural, *place)] = buffer["spec"], partial(self._put, buffer)
         for old in plan.unused_objects:

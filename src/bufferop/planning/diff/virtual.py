@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from bufferop.api.status import Status
 from bufferop.cluster import well_known
-from bufferop.cluster.capacity_buffer import CapacityBuffer
+from bufferop.cluster.capacity_buffer import ACCEPTED, PROVISIONING, CapacityBuffer
 from bufferop.cluster.pod import FullPod, Pod
 from bufferop.cluster.quantity import Resources, minus
 from bufferop.cluster.snapshot import Snapshot
@@ -26,6 +26,12 @@ from bufferop.planning.groups.group import Group
 from bufferop.planning.inputs import Inputs
 from bufferop.planning.sizing.cooldown import Target
 from bufferop.planning.templates.template import Manifest, Template
+from bufferop.planning.templates.virtual_pod import (
+    admitted_fields,
+    is_copied,
+    takes_other_room,
+    virtual_pod,
+)
 from bufferop.scheduling.virtual_pods import place_virtual_pods
 
 _FAILED = ("Failed", "NotReady")
@@ -56,11 +62,11 @@ def buffer_name(group: Group) -> str:
 
 def is_taken_up(buffer: CapacityBuffer | None) -> bool:
     """Whether the autoscaler makes virtual pods of it."""
-    ready = buffer and buffer.condition("ReadyForProvisioning")
-    provisioning = buffer and buffer.condition("Provisioning")
-    if not (ready and provisioning):
+    if buffer is None or (provisioning := buffer.condition(PROVISIONING)) is None:
         return False
-    return ready.status == "True" and not provisioning.reason.startswith(_FAILED)
+    # Up to Cluster Autoscaler 1.35.0, the second condition takes the place of the first.
+    accepted = buffer.condition(ACCEPTED) or provisioning
+    return accepted.status == "True" and not provisioning.reason.startswith(_FAILED)
 
 
 def plan_virtual(
@@ -91,23 +97,18 @@ def plan_virtual(
     writes = PodWrites(delete=tuple(each.pod for each in real if each.pod.name not in names))
     if found is None and not replicas:
         return None, writes
-    stored = snapshot.capacity.templates.get((inputs.config.namespace, name))
-    writes_template = stored is None or (may_roll and stored.template_hash != template.hash)
+    is_stored = (inputs.config.namespace, name) in snapshot.capacity.templates
+    writes_template = not is_stored or (may_roll and _outdated(group, snapshot) is not None)
     writes_buffer = found is None or (found.template, held) != (name, replicas)
     return VirtualPlan(name, replicas, found, members, writes_template, writes_buffer), writes
 
 
 def template_growth(group: Group, snapshot: Snapshot) -> Resources:
     """How much more its virtual pods will request once their template is written anew."""
-    name, found = _find(group, snapshot) if group.is_virtual else ("", None)
-    if (
-        found is None
-        or (stored := snapshot.capacity.templates.get((found.namespace, name))) is None
-    ):
+    found = _find(group, snapshot)[1] if group.is_virtual else None
+    if found is None or (stored := _outdated(group, snapshot)) is None:
         return {}
-    if stored.template_hash == group.template.hash:
-        return {}
-    changes = minus(group.template.requests, stored.pod.requests)
+    changes = minus(group.template.requests, stored.requests)
     return {name: found.replicas * change for name, change in changes.items() if change > 0}
 
 
@@ -125,8 +126,9 @@ def plan_leaving(
     return kept, dataclasses.replace(writes, create=())
 
 
-def manifests(plan: VirtualPlan, template: Template, pod: Manifest) -> tuple[Manifest, Manifest]:
-    """The PodTemplate for the rendered `pod`, and the CapacityBuffer without its apiVersion."""
+def manifests(plan: VirtualPlan, template: Template, any_user: bool) -> tuple[Manifest, Manifest]:
+    """The PodTemplate, and the CapacityBuffer without its apiVersion."""
+    pod = _pod(template, plan.found, any_user=any_user)
     metadata = {key: pod["metadata"][key] for key in ("namespace", "ownerReferences")}
     ours = {k: v for k, v in template.labels.items() if k.startswith(f"{well_known.GROUP}/")}
     metadata |= {"name": plan.name, "labels": ours}
@@ -158,6 +160,24 @@ def _find(group: Group, snapshot: Snapshot) -> tuple[str, CapacityBuffer | None]
     return name, snapshot.capacity.buffers.get((group.template.metadata["namespace"], name))
 
 
+def _pod(template: Template, found: CapacityBuffer | None, *, any_user: bool = False) -> Manifest:
+    fields = {} if is_copied(found) else admitted_fields(template)
+    return virtual_pod(template, fields, any_user=any_user)
+
+
+def _outdated(group: Group, snapshot: Snapshot) -> Pod | None:
+    """The pod of the group's PodTemplate, if that is to be written anew."""
+    template, (name, found) = group.template, _find(group, snapshot)
+    if (stored := snapshot.capacity.templates.get((template.metadata["namespace"], name))) is None:
+        return None
+    if stored.template_hash != template.hash:
+        return stored.pod
+    # Until a dry run has passed, the stored pod is all that is known of admission.
+    if template.admitted is None and not is_copied(found):
+        return None
+    return stored.pod if takes_other_room(stored.pod, _pod(template, found), snapshot) else None
+
+
 def _is_still_deleting(inputs: Inputs) -> bool:
     """One that is terminating is not waited for, as a finalizer may keep it for ever."""
     pods = inputs.snapshot.owned_by(inputs.config.namespace, inputs.config.uid)
@@ -172,7 +192,9 @@ def _members(
     priority = snapshot.priority_classes[template.priority_class].value
     one = replace(template.record(found.name), priority=priority)
     count = min(found.replicas, found.accepted_replicas)
-    nodes = place_virtual_pods(one, count, _earlier_than(found, snapshot), snapshot)
+    # Karpenter holds no room that it does not see, whatever the model finds.
+    most = min(count, answer.fitting) if (answer := found.karpenter_answer) else count
+    nodes = place_virtual_pods(one, most, _earlier_than(found, snapshot), snapshot)
     totals: dict[int, Resources] = {}
     for node, replicas in (Counter(nodes) + Counter({"": count - len(nodes)})).items():
         if replicas not in totals:

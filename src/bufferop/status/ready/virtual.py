@@ -2,15 +2,18 @@
 
 from datetime import timedelta
 
-from bufferop.planning.diff.virtual import VirtualPlan, is_taken_up
+from bufferop.cluster.capacity_buffer import ACCEPTED, PROVISIONING, CapacityBuffer, KarpenterAnswer
+from bufferop.cluster.pod import FullPod
+from bufferop.planning.diff.virtual import VirtualPlan, is_taken_up, without_room
 from bufferop.planning.finding import Finding, quote
 from bufferop.planning.inputs import Inputs
 from bufferop.planning.reasons import Ready
+from bufferop.status.ready.karpenter_refusal import explain_refusal
 
 _TAKEN_UP_WITHIN = timedelta(seconds=60)
 _FLAGS = {
-    "ReadyForProvisioning": "--capacity-buffer-controller-enabled",
-    "Provisioning": "--capacity-buffer-pod-injection-enabled",
+    ACCEPTED: "--capacity-buffer-controller-enabled",
+    PROVISIONING: "--capacity-buffer-pod-injection-enabled",
 }
 
 
@@ -26,7 +29,7 @@ def backend_trouble(plan: VirtualPlan, inputs: Inputs) -> Finding | None:
             if each.type in _FLAGS and each.status == "False":
                 said = quote(each.message or each.reason)
                 return Ready.BackendUnavailable(f"Of {name}, the autoscaler says: {said}")
-        if inputs.now - buffer.created < _TAKEN_UP_WITHIN:
+        if _may_yet_be_taken_up(buffer, inputs):
             return Ready.WaitingForNodes(f"The autoscaler has yet to take up {name}.")
         missing = [flag for kind, flag in _FLAGS.items() if buffer.condition(kind) is None]
         return Ready.BackendUnavailable(
@@ -40,4 +43,32 @@ def backend_trouble(plan: VirtualPlan, inputs: Inputs) -> Finding | None:
             said = quote(cut.message)
             return Ready.CreateRefused(f"A ResourceQuota cuts {name}: {said}", "Raise it.")
         return Ready.WaitingForNodes(f"The autoscaler has yet to see the size of {name}.")
+    if (answer := buffer.karpenter_answer) and (pods := without_room(plan, inputs.now)):
+        return _karpenter_says(answer, pods[0], inputs)
     return None
+
+
+def _may_yet_be_taken_up(buffer: CapacityBuffer, inputs: Inputs) -> bool:
+    """Some releases accept a buffer anew every five minutes, which is no news once it is late."""
+    since, ready = buffer.created, inputs.previous.condition("Ready")
+    was_late = ready is not None and ready.reason == Ready.BackendUnavailable.name
+    if not was_late and (accepted := buffer.condition(ACCEPTED)):
+        since = max(since, accepted.last_transition_time)
+    return inputs.now - since < _TAKEN_UP_WITHIN
+
+
+def _karpenter_says(answer: KarpenterAnswer, pod: FullPod, inputs: Inputs) -> Finding:
+    """The condition says whether a node is coming. An Event, which may be old, says why not."""
+    said = f"Karpenter says: {quote(answer.message)}"
+    if answer.is_refusal:
+        event = (inputs.scale_up_events or {}).get(pod.uid)
+        if refusal := event and explain_refusal(event.message, pod.scope, inputs.snapshot):
+            return Ready.AutoscalerDeclined(refusal, remedy="")
+        fix = "Check that a NodePool matches, has nodes that large, and is below its spec.limits."
+        return Ready.AutoscalerDeclined(said, fix)
+    check = "look at its NodeClaims"
+    if pod.anti_affinity or pod.placement.spread:
+        check += ". Before 1.14.1 it ignores anti-affinity and spread among virtual pods"
+    return Ready.WaitingForNodes(
+        f"{said} That counts nodes which have yet to start. If it lasts, {check}."
+    )
