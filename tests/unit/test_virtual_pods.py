@@ -152,6 +152,17 @@ def test_a_buffer_that_is_only_ever_accepted_again_is_not_held():
     assert reasons == [(0, "WaitingForNodes"), *[(0, "BackendUnavailable")] * 2]
 
 
+def test_an_autoscaler_that_writes_no_events_has_as_long_as_a_node_may_take():
+    world, reasons = World(virtual(6), node("a", 4)), []
+    found = write(world).groups[BUFFER_PODS].virtual.found
+    alpha = {"apiVersion": "autoscaling.x-k8s.io/v1alpha1", "metadata": {"uid": "u", "name": "b"}}
+    gets_events = capacity_buffer(records.from_wire(alpha, WireCapacityBuffer)).gets_events
+    world.snapshot.capacity.change_buffer(found, replace(found, gets_events=gets_events))
+    for world.seconds in (300, 1000):
+        reasons.append(world.plan(scale_up_events={}).status.condition("Ready").reason)
+    assert reasons == ["WaitingForNodes", "NoAutoscalerResponse"]
+
+
 def lacking(new, failed):
     message = f"{new}/6 virtual pods required new capacity, {failed} failed"
     return Condition("Provisioning", "False", "RequiresNewCapacity", message)

@@ -45,8 +45,9 @@ class _Part(Struct, frozen=True, rename="camel"):
     conditions: tuple[Condition, ...] = ()
 
 
-class WireCapacityBuffer(Struct, frozen=True):
+class WireCapacityBuffer(Struct, frozen=True, rename="camel"):
     metadata: wire.Metadata
+    api_version: str = ""
     spec: _Part = field(default_factory=_Part)
     status: _Part = field(default_factory=_Part)
 
@@ -71,6 +72,8 @@ class CapacityBuffer(Struct, frozen=True):
     conditions: tuple[Condition, ...]
     is_orphan: bool = False
     """It was a BufferConfig's, and has no owner now."""
+    gets_events: bool = True
+    """Cluster Autoscaler 1.34 says nothing of the nodes that it adds for a buffer."""
 
     def condition(self, name: str) -> Condition | None:
         return next((each for each in self.conditions if each.type == name), None)
@@ -111,6 +114,7 @@ def capacity_buffer(raw: WireCapacityBuffer) -> CapacityBuffer:
         status.replicas,
         status.conditions,
         decode.has_lost_its_config(metadata),
+        gets_events=raw.api_version != f"{GROUP}/{VERSIONS[1]}",
     )
 
 

@@ -14,12 +14,12 @@ from bufferop.planning.inputs import Inputs
 from bufferop.scheduling.resources import insufficient
 
 # Both autoscalers give up on a node after this long, by default.
-_PROVISIONED_WITHIN = timedelta(minutes=15)
+PROVISIONED_WITHIN = timedelta(minutes=15)
 
 
 def upcoming_node(pod: FullPod, inputs: Inputs) -> str | None:
     """A sentence about the node that would take the pod."""
-    snapshot, since = inputs.snapshot, inputs.now - _PROVISIONED_WITHIN
+    snapshot, since = inputs.snapshot, inputs.now - PROVISIONED_WITHIN
     infos = snapshot.starting_nodes()
     if names := [i.node.name for i in infos if i.node.created > since and _would_take(i, pod)]:
         return f"Node {min(names)} is starting, and has room."

@@ -4,11 +4,12 @@ from datetime import timedelta
 
 from bufferop.cluster.capacity_buffer import ACCEPTED, PROVISIONING, CapacityBuffer, KarpenterAnswer
 from bufferop.cluster.pod import FullPod
-from bufferop.planning.diff.virtual import VirtualPlan, is_taken_up, without_room
+from bufferop.planning.diff.virtual import VirtualPlan, is_taken_up, short_since, without_room
 from bufferop.planning.finding import Finding, quote
 from bufferop.planning.inputs import Inputs
 from bufferop.planning.reasons import Ready
 from bufferop.status.ready.karpenter_refusal import explain_refusal
+from bufferop.status.ready.upcoming import PROVISIONED_WITHIN
 
 _TAKEN_UP_WITHIN = timedelta(seconds=60)
 _FLAGS = {
@@ -43,8 +44,20 @@ def backend_trouble(plan: VirtualPlan, inputs: Inputs) -> Finding | None:
             said = quote(cut.message)
             return Ready.CreateRefused(f"A ResourceQuota cuts {name}: {said}", "Raise it.")
         return Ready.WaitingForNodes(f"The autoscaler has yet to see the size of {name}.")
-    if (answer := buffer.karpenter_answer) and (pods := without_room(plan, inputs.now)):
+    return _lack_of_room(plan, buffer, inputs)
+
+
+def _lack_of_room(plan: VirtualPlan, buffer: CapacityBuffer, inputs: Inputs) -> Finding | None:
+    """For an autoscaler that does not answer in Events on the buffer."""
+    if not (pods := without_room(plan, short_since(inputs.previous, inputs.now))):
+        return None
+    if answer := buffer.karpenter_answer:
         return _karpenter_says(answer, pods[0], inputs)
+    if not buffer.gets_events and inputs.now - pods[0].created < PROVISIONED_WITHIN:
+        return Ready.WaitingForNodes(
+            "Cluster Autoscaler 1.34 does not say whether it adds a node. If none comes, check the"
+            " pool's maximum size, and that its nodes match and are large enough."
+        )
     return None
 
 
