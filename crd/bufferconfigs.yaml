@@ -432,8 +432,9 @@ spec:
                           type: string
                   fill:
                     type: boolean
-                    description: Have each spare anchor request its whole node less DaemonSets, so that
-                      any pod with requests must preempt it, whatever its labels.
+                    description: Whether each spare anchor requests its whole node less DaemonSets, so
+                      that any pod with requests must preempt it. If unset, it does wherever an anchor
+                      with no requests would fail.
                   hold:
                     type: boolean
                     description: Put an anchor on every usable node, so that the autoscaler removes none.
@@ -2011,7 +2012,9 @@ spec:
                       description: The entry of nodePools that the anchors are for.
                     domain:
                       type: string
-                      description: Under per, the zone or other domain that the group is in.
+                      description: Under per, the zone or other domain that the group is in. For hold
+                        anchors, the taken node that they hold, or the kind of expired node that they
+                        replace.
                     shape:
                       type: integer
                       description: 2 or 3, for the buffer pods of a further shape that adaptive has learned.
@@ -2075,7 +2078,7 @@ spec:
               nodeSets:
                 maxItems: 200
                 type: array
-                description: What is remembered of each group's nodes, for per and fill.
+                description: What is remembered of each group's nodes, for per, fill and Karpenter.
                 items:
                   required:
                   - type
@@ -2123,7 +2126,7 @@ spec:
                             pattern: ^\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                             x-kubernetes-preserve-unknown-fields: true
                         largestNode:
-                          description: The allocatable of the nodes that were first measured. Larger ones
+                          description: The allocatable of the size of node that is filled. Larger ones
                             count as this large.
                           maxProperties: 100
                           type: object
@@ -2142,6 +2145,92 @@ spec:
                           type: string
                           description: Since when nodes have had more room than requests. Their DaemonSet
                             pods may yet come.
+                        smallerSince:
+                          format: date-time
+                          type: string
+                          description: Since when every busy node has been smaller than largestNode.
+                        causedNodes:
+                          maxItems: 100
+                          type: array
+                          description: Larger nodes that came for a spare anchor. They are no reason to
+                            request more.
+                          items:
+                            type: string
+                    spareNodes:
+                      maxItems: 100
+                      type: array
+                      description: Those that Karpenter would repack if a real pod took them.
+                      items:
+                        type: string
+                    takenNodes:
+                      maxItems: 100
+                      type: array
+                      description: Those that are held against that, the oldest first.
+                      items:
+                        required:
+                        - name
+                        - requests
+                        - loadBefore
+                        type: object
+                        properties:
+                          name:
+                            description: A node that was spare until real pods took a part of it.
+                            type: string
+                          requests:
+                            description: The rest of it, which a hold anchor requests.
+                            maxProperties: 100
+                            type: object
+                            additionalProperties:
+                              maxItems: 0
+                              maxLength: 64
+                              maxProperties: 0
+                              minimum: 0
+                              pattern: ^\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                              x-kubernetes-preserve-unknown-fields: true
+                          loadBefore:
+                            description: What real pods requested on the other nodes then. The hold ends
+                              when the load is as low.
+                            maxProperties: 100
+                            type: object
+                            additionalProperties:
+                              maxItems: 0
+                              maxLength: 64
+                              maxProperties: 0
+                              minimum: 0
+                              pattern: ^\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                              x-kubernetes-preserve-unknown-fields: true
+                    expiring:
+                      maxItems: 100
+                      type: array
+                      description: For hold anchors, the kinds of node of which one is about to expire,
+                        or has expired.
+                      items:
+                        required:
+                        - labels
+                        - nodes
+                        - missing
+                        type: object
+                        properties:
+                          labels:
+                            description: Their NodePool, zone, instance type and capacity type.
+                            maxProperties: 100
+                            type: object
+                            additionalProperties:
+                              maxLength: 63
+                              pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
+                              type: string
+                          nodes:
+                            description: How many such nodes were held.
+                            minimum: 0
+                            type: integer
+                          missing:
+                            description: How many of those have no successor yet.
+                            minimum: 0
+                            type: integer
+                          missingSince:
+                            format: date-time
+                            type: string
+                            description: When the first went. They are given up a day later.
               statistics:
                 type: object
                 description: The nodes that this config's placeholders may run on.

@@ -18,17 +18,11 @@ from tests.support.waiting import eventually
 PODS, ADDED, SECONDS_APART, SECONDS_AFTER = 5, 3, 40, 240
 CPU = "3"
 
-_NO_UNDERUTILIZED = [{"nodes": "0", "reasons": ["Underutilized"]}, {"nodes": "100%"}]
-_SPARE = specs.anchors(
-    count=specs.absolute(1), pod={"nodeAnchor": {"resources": {"requests": {"cpu": "15"}}}}
-)
+_SPARE = specs.anchors(count=specs.absolute(1))
 SETTINGS = {
-    "consolidateAfter: 0s": ({}, _SPARE),
-    "consolidateAfter: 60s": ({"disruption": {"consolidateAfter": "60s"}}, _SPARE),
-    "WhenEmpty": ({"disruption": {"consolidationPolicy": "WhenEmpty"}}, _SPARE),
-    "A budget of 0 for Underutilized": ({"disruption": {"budgets": _NO_UNDERUTILIZED}}, _SPARE),
-    "One instance type": ({"cores": 16}, _SPARE),
-    "consolidateAfter: 0s, and 5 buffer pods for the spare": ({}, specs.fixed(5, {"cpu": CPU})),
+    "A spare, and the default NodePool": ({}, _SPARE),
+    "A spare, and WhenEmpty": ({"disruption": {"consolidationPolicy": "WhenEmpty"}}, _SPARE),
+    "5 buffer pods, and the default NodePool": ({}, specs.fixed(5, {"cpu": CPU})),
 }
 
 
@@ -61,7 +55,7 @@ async def _grow(cluster, pool, spec):
 
     web = await cluster.deploy(pool, PODS, cpu=CPU, **in_pool(pool))
     await eventually(lambda: sum(pod.running for pod in pods()), equals=PODS, timeout=180)
-    spec = spec | {"placeholderPod": spec["placeholderPod"] | in_pool(pool)}
+    spec = spec | {"placeholderPod": spec.get("placeholderPod", {}) | in_pool(pool)}
     config = await cluster.add_config(spec, pool)
     await eventually(lambda: config.pods and all(pod.running for pod in config.pods), timeout=180)
     for added in range(1, ADDED + 1):

@@ -58,59 +58,55 @@ async def test_held_nodes_stay_under_both_policies_and_drift_replaces_them_with_
     assert karpenter.sizes("underutilized") == karpenter.sizes("empty") == [16, 16]
 
 
-async def test_a_held_node_that_expires_is_not_replaced(cluster, start_karpenter):
-    karpenter = await start_karpenter(node_pool(expireAfter="45s"))
+async def test_a_held_node_that_expires_is_replaced_by_one_like_it(cluster, start_karpenter):
+    karpenter = await start_karpenter(node_pool(expireAfter="60s"))
     config = await hold(cluster, karpenter, "general", 1)
+    held = karpenter.cores().keys()
 
-    await eventually(karpenter.sizes, equals=[], timeout=STEPS)
+    await eventually(lambda: held.isdisjoint(karpenter.cores()), timeout=STEPS)
 
-    await config.filled(0)
-    assert karpenter.launched() == [16]
+    await eventually(lambda: [pod.node in karpenter.cores() for pod in config.pods], equals=[True])
+    await config.filled(1)
+    assert karpenter.launched() == [16, 16]
 
 
-async def test_a_spare_of_no_size_is_reported_and_the_offered_fill_takes_a_burst(
-    cluster, start_karpenter
-):
+async def test_a_spare_with_no_option_is_of_full_size_and_takes_a_burst(cluster, start_karpenter):
     karpenter = await start_karpenter(node_pool())
     web = await cluster.deploy("web", 5, cpu="3")
     await runs(cluster, 5)
     config = await cluster.add_config(specs.anchors(count=specs.absolute(1)))
     await config.filled(1)
-    assert karpenter.sizes() == [2, 16]
-    unsized = await config.has("Effective", "SpareNodeUnsized")
-    assert (unsized["status"], "nodeBuffer.fill" in unsized["message"]) == ("False", True)
-
-    await config.edit({"nodeBuffer": {"fill": True}})
-    await eventually(karpenter.sizes, equals=[16, 16], timeout=STEPS)
-    await config.filled(1)
-    assert (await config.has("Effective", "SpareMayCauseEvictions"))["status"] == "True"
+    assert karpenter.launched() == [16, 16]
+    await config.has("Effective", "GivesRoom")
     warm = karpenter.cores().keys()
+
     await cluster.scale(web, 10)
 
     await runs(cluster, 10)
     assert {pod.node for pod in cluster.pods(Role.WORKLOAD)} == warm
 
 
-async def test_a_pod_that_takes_a_large_spare_is_evicted_unless_the_advice_is_followed(
+async def test_slow_growth_beside_a_spare_evicts_no_pod_and_nodes_shrink_with_the_load(
     cluster, start_karpenter
 ):
-    settings = {
-        "when-empty": WHEN_EMPTY,
-        "budget": {"budgets": [{"nodes": "0", "reasons": ["Underutilized"]}]},
-        "default": {},
-    }
-    karpenter = await start_karpenter(
-        *(node_pool(name, disruption=each) for name, each in settings.items())
+    karpenter = await start_karpenter(node_pool(), node_pool("witness"))
+    web = await cluster.deploy("web", 5, cpu="3", **in_pool("general"))
+    await runs(cluster, 5)
+    # The pod on this small node would fit the spare that is taken.
+    await cluster.scale(web, 6)
+    await runs(cluster, 6)
+    config = await cluster.add_config(
+        specs.anchors(count=specs.absolute(1), pod=in_pool("general"))
     )
-    for name in settings:
-        pod = in_pool(name) | {"nodeAnchor": {"resources": {"requests": {"cpu": "15"}}}}
-        config = await cluster.add_config(specs.anchors(count=specs.absolute(1), pod=pod), name)
-        await config.filled(1)
-        await cluster.deploy(name, 1, cpu="3", **in_pool(name))
+    await config.filled(1)
 
-    await eventually(lambda: karpenter.sizes("default"), equals=[4, 16], timeout=STEPS)
+    for pods in (7, 8):
+        await cluster.scale(web, pods)
+        await runs(cluster, pods)
+        await config.filled(2)
+    await has_had_its_chance(cluster, karpenter)
 
-    assert {pod.labels["app"] for pod in cluster.deleted if pod.role is Role.WORKLOAD} == {
-        "default"
-    }
-    assert karpenter.sizes("when-empty") == karpenter.sizes("budget") == [16, 16]
+    assert [pod for pod in cluster.deleted if pod.labels.get("app") == "web"] == []
+    assert karpenter.launched("general") == [16, 4, 16, 16]
+    await cluster.scale(web, 1)
+    await eventually(lambda: karpenter.sizes("general"), equals=[4, 16], timeout=STEPS)

@@ -52,13 +52,10 @@ async def test_the_first_pods_in_an_empty_pool_take_a_spare_node(cluster):
     await settles(cluster, 16, (4, 2))
 
 
-async def test_where_the_scheduler_would_forget_those_pods_status_gives_a_fix_that_works(cluster):
+async def test_where_the_scheduler_would_forget_those_pods_the_anchors_fill_their_nodes(cluster):
     await cluster.start_autoscaler()
     config = await cluster.add_config(specs.anchors(count=specs.absolute(2)))
-    warning = await config.has("Effective", "SchedulerMayDelayFirstPods")
-    assert "nodeBuffer.fill" in warning["message"]
 
-    await config.edit({"nodeBuffer": {"fill": True}})
     await eventually(lambda: [pod.requests["cpu"] for pod in config.pods], equals=[12000] * 2)
     await config.filled(2)
     await config.has("Effective", "GivesRoom")
@@ -170,7 +167,7 @@ async def test_real_pods_spend_buffer_pods_before_anchors(cluster):
 
 async def test_a_bare_pod_on_a_spare_node_is_named_and_workload_labels_cure_it(cluster):
     (node,) = await cluster.add_nodes(1)
-    config = await cluster.add_config(specs.anchors(count=specs.absolute(1)))
+    config = await cluster.add_config(specs.anchors(count=specs.absolute(1), fill=False))
     await config.filled(1)
 
     await cluster.add_pod("driver", metadata={"labels": {"spark-role": "driver"}})

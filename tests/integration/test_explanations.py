@@ -154,7 +154,9 @@ async def test_a_bare_pod_on_a_spare_node_buys_no_node(cluster, operator, count)
     await cluster.deploy("web", 1, cpu="12")
     await eventually(cluster.node_counts, equals=(1, 0))
     config = await cluster.add_config(
-        specs.anchors(count=count, control=specs.NO_COOLDOWN | {"reconcileInterval": 10})
+        specs.anchors(
+            count=count, fill=False, control=specs.NO_COOLDOWN | {"reconcileInterval": 10}
+        )
     )
     await config.filled(1)
 

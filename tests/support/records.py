@@ -8,7 +8,9 @@ import msgspec
 from bufferop.api.config import read_config
 from bufferop.cluster import decode, wire
 from bufferop.cluster.node import Node
+from bufferop.cluster.node_pool import node_pool as decode_node_pool
 from bufferop.cluster.quantity import parse_resources
+from tests.support import karpenter
 
 EPOCH = datetime(2030, 1, 1, tzinfo=UTC)
 
@@ -78,6 +80,13 @@ def decoded_node(name, cpu=16, labels=(), taints=(), created=0, ready=True, **sp
         },
     }
     return decode.node(from_wire(manifest, wire.Node))
+
+
+def node_pool(name="general", **settings):
+    """Through the real decoder. `settings` are those of `karpenter.node_pool`."""
+    manifest = karpenter.node_pool(name, **settings)
+    manifest["metadata"]["uid"] = name
+    return decode_node_pool(from_wire(manifest, wire.CustomObject))
 
 
 def karpenter_node(name, cpu=16, pool="general", initialized=True, **options):

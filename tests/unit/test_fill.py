@@ -10,16 +10,19 @@ from msgspec.structs import replace
 from bufferop.api.config import read_status
 from bufferop.cluster.pod import Role
 from bufferop.cluster.quantity import parse_resources
+from bufferop.cluster.workload import Quota
 from bufferop.planning.key import HOLD_ANCHORS, spare_anchors
+from bufferop.planning.policy import Policy
 from tests.support import records, specs
 from tests.support.world import World
 
 MIB, GIB = 2**20, 2**30
+PLAIN = specs.anchors(count=specs.absolute(1))
 FILL = specs.anchors(count=specs.absolute(1), fill=True)
 
 
 def add(world, name, cpu=16, daemons="500m", *, busy=False, labels=(), **allocatable):
-    node = records.node(name, cpu, labels)
+    node = records.node(name, cpu, labels, created=records.at(world.seconds))
     world.add_node(replace(node, allocatable=node.allocatable | parse_resources(allocatable)))
     if daemons:
         add_daemon(world, name, daemons)
@@ -115,18 +118,63 @@ def test_it_never_grows_from_the_nodes_that_it_causes(bought):
         world.remove(*world.having(Role.ANCHOR))
 
 
-def test_an_anchor_that_no_longer_fills_its_node_is_reported_with_a_fix_that_works():
+def test_a_node_that_came_for_an_anchor_does_not_count_if_a_real_pod_got_there_first():
+    world = emptied()
+    assert after(world, 60) == (15.5, "")
+    add(world, "caused", 32)
+    world.put(replace(records.workload("caused"), created=records.at(61)))
+    assert after(world, 60) == (15.5, "")
+
+
+def test_the_nodes_of_another_configs_spares_do_not_count():
+    world = emptied()
+    other = world.plan().groups[spare_anchors()].group.template
+    add(world, "theirs", 32)
+    theirs = records.placeholder(other, node="theirs", owner_uid="other", running=True)
+    world.snapshot.change_pod(None, theirs)
+    assert after(world, 60) == (15.5, "")
+
+
+@pytest.mark.parametrize("busy", [True, False])
+def test_it_follows_its_pool_to_larger_nodes(busy):
     world = pool_of_two()
     world.remove(*world.having(Role.WORKLOAD))
     add(world, "new", 32)
+    add(world, "other", 32, busy=busy)
+    world.seconds += 1
     for name in ("busy", "spare"):
         world.remove_node(name)
-    assert (after(world, 3600), effective(world)) == ((15.5, "new"), ("True", "FillTooSmall"))
 
-    for fill in (False, True):
-        world.edit(specs.anchors(count=specs.absolute(1), fill=fill))
-        world.converge()
-    assert (after(world), effective(world)) == ((31.5, "new"), ("True", "GivesRoom"))
+    assert [after(world, 29)[0], after(world, 1)[0]] == [15.5, 31.5]
+    assert effective(world) == ("True", "GivesRoom")
+
+
+def test_larger_nodes_that_are_few_or_soon_gone_change_nothing():
+    world = pool_of_two()
+    add(world, "one", 32, busy=True)
+    assert after(world, 3600) == (15.5, "spare")
+    add(world, "two", 32, busy=True)
+    assert after(world, 20) == (15.5, "spare")
+    world.remove(*(pod for pod in world.having(Role.WORKLOAD) if pod.node == "two"))
+    assert after(world, 3600) == (15.5, "spare")
+
+
+def test_in_one_node_group_it_follows_a_new_machine_type_with_no_real_pod():
+    group = {"eks.amazonaws.com/nodegroup": "a"}
+    world = World(FILL | {"placeholderPod": {"nodeSelector": group}})
+    add(world, "old", labels=group)
+    world.converge()
+    world.remove_node("old")
+    world.converge()
+    add(world, "new", 32, labels=group)
+    assert after(world, 30) == (31.5, "new")
+
+
+def test_it_follows_its_pool_down_after_a_day():
+    world = pool_of_two()
+    world.remove(*world.having(Role.WORKLOAD))
+    add(world, "small", 8, busy=True)
+    assert [after(world, 86399)[0], after(world, 1)[0]] == [15.5, 7.5]
 
 
 def test_a_node_whose_daemons_have_not_come_changes_nothing():
@@ -195,9 +243,9 @@ def test_at_zero_nodes_a_daemon_set_that_grew_unseen_does_not_leave_it_pending()
     assert after(world, 30) == (14, "new")
 
 
-def test_it_says_so_while_nothing_is_known():
+def test_it_is_plain_while_nothing_is_known():
     world = World(FILL)
-    assert (after(world), effective(world)) == ((0, ""), ("False", "FillUnknown"))
+    assert after(world) == (0, "")
 
     add(world, "first", 2)
     assert (after(world, 30), effective(world)) == ((1.5, "first"), ("True", "GivesRoom"))
@@ -214,13 +262,87 @@ def test_a_stored_request_above_the_stored_node_is_not_believed():
     assert after(world) == (15.5, "spare")
 
 
-@pytest.mark.parametrize(("minor", "warns"), [(31, False), (32, True), (35, True), (36, False)])
-def test_the_retry_warning_offers_fill_which_ends_it(minor, warns):
-    world = World(specs.anchors(count=specs.absolute(1)), records.node("a"))
-    world.snapshot.version = (1, minor)
-    world.converge()
-    assert ("nodeBuffer.fill" in world.status.condition("Effective").message) == warns
+# With `fill` unset
 
-    world.edit(FILL)
+
+def only_spares(spec=PLAIN, minor=34):
+    world = World(spec)
+    world.snapshot.version = (1, minor)
+    add(world, "a")
+    return world
+
+
+@pytest.mark.parametrize(("minor", "cores"), [(31, 0), (32, 15.5), (35, 15.5), (36, 0)])
+def test_it_fills_a_pool_of_spares_where_the_scheduler_would_forget_the_first_pod(minor, cores):
+    world = only_spares(minor=minor)
+    assert (after(world), effective(world)) == ((cores, "a"), ("True", "GivesRoom"))
+
+
+def test_a_plain_anchor_stays_while_it_is_right_and_one_that_fills_stays_for_good():
+    world = only_spares()
+    add(world, "busy", busy=True)
+    assert after(world, 3600) == (0, "a")
+
+    world.remove(*world.having(Role.WORKLOAD))
+    world.remove_node("busy")
+    assert after(world) == (15.5, "a")
+    filling = world.having(Role.ANCHOR)
+
+    add(world, "busy-again", busy=True)
+    world.snapshot.version = (1, 36)
+    after(world, 3600)
+    assert world.having(Role.ANCHOR) == filling
+
+
+def test_a_pool_of_spares_that_moves_to_larger_nodes_is_filled_at_once():
+    world = only_spares()
     world.converge()
-    assert effective(world) == ("True", "GivesRoom")
+    add(world, "new", 64)
+    world.seconds += 1
+    world.remove_node("a")
+    assert (after(world), effective(world)) == ((63.5, "new"), ("True", "GivesRoom"))
+
+
+def test_only_the_zone_that_has_only_spares_is_filled():
+    world = World(specs.anchors(count=specs.absolute(1), per=specs.per_zone()))
+    world.snapshot.version = (1, 34)
+    for name in ("a", "b", "b-busy"):
+        add(world, name, labels={specs.ZONE: name[0]}, busy="busy" in name)
+    world.converge()
+    assert {p.node: p.requests["cpu"] for p in world.having(Role.ANCHOR)} == {"a": 15500, "b": 0}
+
+
+def test_fill_false_overrides_the_choice_and_is_named():
+    world = only_spares()
+    world.converge()
+    world.edit(specs.anchors(count=specs.absolute(1), fill=False))
+    assert (after(world), effective(world)[1]) == ((0, "a"), "SchedulerMayDelayFirstPods")
+    assert "Remove nodeBuffer.fill" in world.status.condition("Effective").message
+
+
+def test_it_does_not_risk_the_spare_under_a_quota():
+    world = only_spares()
+    world.snapshot.change_quota(None, Quota("buffers", "team", frozenset({"cpu"}), ()))
+    assert after(world) == (0, "a")
+    assert "ResourceQuota" in world.status.condition("Effective").message
+
+
+@pytest.mark.parametrize(("cap", "cores"), [(8000, 0), (16000, 15500)])
+def test_it_fills_only_within_the_operators_cap(cap, cores):
+    world = only_spares()
+    world.reconcile()
+    world.schedule()
+    planned = world.plan(Policy(max_requests=(("cpu", cap),)))
+    assert planned.groups[spare_anchors()].group.template.requests["cpu"] == cores
+
+
+@pytest.mark.parametrize(
+    ("cpu", "anchor", "reason"),
+    [("1", (15.5, "next"), "GivesRoom"), ("0", (0, "a"), "SpareNodeShared")],
+)
+def test_a_bare_pod_beside_the_anchor_makes_it_fill_if_that_helps(cpu, anchor, reason):
+    world = only_spares(minor=36)
+    world.converge()
+    world.put(records.workload("a", owner=None, cpu=cpu))
+    add(world, "next")
+    assert (after(world), effective(world)[1]) == (anchor, reason)

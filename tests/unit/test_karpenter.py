@@ -7,11 +7,11 @@ from bufferop.api.spec import Pricing
 from bufferop.cli.commands.plan.apply import Application
 from bufferop.cli.commands.plan.output import plan_text
 from bufferop.cli.inputs.configs import validate_configs
+from bufferop.cluster.node_size import selects_a_size
 from bufferop.cluster.pod import Role
 from bufferop.cluster.scope import REQUIRED, Scope
 from bufferop.planning.inputs import ScaleUpEvent
 from bufferop.planning.key import BUFFER_PODS
-from bufferop.status.node_size import selects_a_size
 from tests.support import records, specs
 from tests.support.commands import as_read, manifest
 from tests.support.karpenter import INSTANCE_TYPE, NODE_POOL, in_pool
@@ -170,36 +170,52 @@ def requesting(**requests):
 
 
 @pytest.mark.parametrize(
-    ("settings", "is_sized"),
+    ("settings", "pool", "cores", "reason"),
     [
-        ({}, False),
-        ({"pod": in_pool("general")}, False),
-        ({"pod": requesting(cpu="10m", memory="16Mi")}, False),
-        ({"pod": requesting(cpu="15")}, True),
-        ({"pod": {"nodeSelector": {INSTANCE_TYPE: "cores-16"}}}, True),
-        ({"fill": True}, True),
+        ({}, {}, 16, "GivesRoom"),
+        ({"pod": requesting(cpu="10m", memory="16Mi")}, {}, 16, "GivesRoom"),
+        ({"pod": requesting(cpu="15")}, {}, 15, "GivesRoom"),
+        ({"pod": {"nodeSelector": {INSTANCE_TYPE: "cores-16"}}}, {}, 0, "GivesRoom"),
+        ({}, {"cores": 16}, 0, "GivesRoom"),
+        ({"fill": False}, {"cores": 16}, 0, "GivesRoom"),
+        ({"fill": False}, {}, 0, "SpareNodeUnsized"),
     ],
 )
-def test_a_spare_is_effective_only_if_something_asks_for_a_size(settings, is_sized):
+def test_a_spare_sizes_itself_unless_something_else_sizes_it(settings, pool, cores, reason):
     spec = specs.anchors(count=specs.absolute(1), **settings)
     world = full_cluster(spec, karpenter_node("busy"))
+    world.snapshot.change_node_pool(None, records.node_pool(**pool))
     world.snapshot.change_node(None, karpenter_node("spare"))
     world.converge()
 
-    effective = world.status.condition("Effective")
-
-    expected = ("True", "SpareMayCauseEvictions") if is_sized else ("False", "SpareNodeUnsized")
-    assert (effective.status, effective.reason) == expected
-    assert is_sized or "nodeBuffer.fill" in effective.message
-
-
-@pytest.mark.parametrize(
-    ("pod", "reason"), [({}, "GivesRoom"), (in_pool("at-zero"), "SpareNodeUnsized")]
-)
-def test_without_its_nodes_karpenter_is_known_only_by_the_selector(pod, reason):
-    world = World(specs.anchors(count=specs.absolute(1), pod=pod), records.node("n"))
-    world.converge()
+    assert [pod.requests["cpu"] for pod in world.having(Role.ANCHOR)] == [1000 * cores]
     assert world.status.condition("Effective").reason == reason
+
+
+def test_a_spare_is_like_the_nodes_that_carry_the_load_and_not_like_the_leftovers():
+    nodes = (karpenter_node(f"n{index}", cpu) for index, cpu in enumerate((2, 2, 4, 16)))
+    world = full_cluster(specs.anchors(count=specs.absolute(1)), *nodes)
+    world.converge()
+    assert [pod.requests["cpu"] for pod in world.having(Role.ANCHOR)] == [16000]
+
+
+def test_a_pool_at_zero_says_that_no_size_is_known_and_then_takes_that_of_its_load():
+    world = World(specs.anchors(count=specs.absolute(1)))
+    world.snapshot.change_node_pool(None, records.node_pool())
+
+    def after_a_while(*nodes):
+        for node in nodes:
+            world.add_node(node)
+        world.converge()
+        world.seconds += 30
+        world.converge()
+        (anchor,) = world.having(Role.ANCHOR)
+        return anchor.requests["cpu"], world.status.condition("Effective").reason
+
+    assert after_a_while() == (0, "SpareNodeUnsized")
+    assert after_a_while(karpenter_node("tiny", 2, created=30)) == (2000, "SpareNodeUnsized")
+    world.put(records.workload("busy", cpu="15"))
+    assert after_a_while(karpenter_node("busy", created=60)) == (16000, "GivesRoom")
 
 
 def test_every_alternative_of_an_affinity_must_ask_for_a_size():

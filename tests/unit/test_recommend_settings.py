@@ -129,7 +129,7 @@ def test_an_hpa_of_small_pods_needs_few_buffer_pods():
     [
         ([node("n")], pods(1, cpu="40"), {}),
         ([node("n")], pods(1, cpu="40", **SPARK), {"fill": True}),
-        ([records.karpenter_node("n")], pods(1, cpu="12"), {"fill": True}),
+        ([records.karpenter_node("n")], pods(1, cpu="12"), {}),
         ([node("n", cpu=500)], pods(1, cpu="210"), {}),
         (
             [node(str(index)) for index in range(8)],
@@ -145,18 +145,9 @@ def test_a_spare_node_stands_in_for_buffer_pods_that_would_cost_as_much(nodes, r
     assert (spec["bufferPods"], "resources" in spec["placeholderPod"]) == ({"number": 0}, False)
 
 
-@pytest.mark.parametrize(
-    ("nodes", "running"),
-    [
-        ([node("n")], pods(3, **SPARK)),
-        ([records.karpenter_node("n")], [*pods(1, cpu="12"), *pods(20, cpu="100m")]),
-    ],
-    ids=["would cost far more", "would cause evictions"],
-)
-def test_fill_is_only_mentioned_where_a_spare_node(nodes, running):
-    configs, comments, _ = advised(nodes, running)
-    assert not any("nodeBuffer" in spec for spec in configs.values())
-    assert comments.count("set nodeBuffer.fill") == 1
+def test_no_spare_node_stands_in_where_it_would_cost_far_more():
+    configs = advised([node("n")], pods(3, **SPARK)).configs
+    assert ["nodeBuffer" in spec for spec in configs.values()] == [False]
 
 
 def test_merged_groups_with_no_label_in_common_each_get_their_spare_node():

@@ -66,8 +66,8 @@ class NodeBuffer(Model):
     per: Per | None = None
     """Keep count nodes in each zone or other domain. A pool has a per of its own."""
     fill: bool | None = None
-    """Have each spare anchor request its whole node less DaemonSets, so that any pod with
-    requests must preempt it, whatever its labels."""
+    """Whether each spare anchor requests its whole node less DaemonSets, so that any pod with
+    requests must preempt it. If unset, it does wherever an anchor with no requests would fail."""
     hold: bool | None = None
     """Put an anchor on every usable node, so that the autoscaler removes none."""
     node_pools: list[NodePool] = Field(

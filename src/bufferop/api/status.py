@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import AwareDatetime, ConfigDict, Field
 
-from bufferop.api.fields import MAX_ITEMS, LabelValue, Model, QuantityMap, keyed_by
+from bufferop.api.fields import MAX_ITEMS, LabelMap, LabelValue, Model, QuantityMap, keyed_by
 from bufferop.api.per import MAX_DOMAINS
 
 MAX_PEAKS = 11
@@ -49,7 +49,8 @@ class GroupStatus(_StatusModel):
     pool: str | None = None
     """The entry of nodePools that the anchors are for."""
     domain: str | None = None
-    """Under per, the zone or other domain that the group is in."""
+    """Under per, the zone or other domain that the group is in. For hold anchors, the taken node
+    that they hold, or the kind of expired node that they replace."""
     shape: int | None = None
     """2 or 3, for the buffer pods of a further shape that adaptive has learned."""
     capacity_buffer: str | None = None
@@ -85,11 +86,35 @@ class Fill(_StatusModel):
     requests: QuantityMap
     """What a spare anchor requests to fill its node."""
     largest_node: QuantityMap
-    """The allocatable of the nodes that were first measured. Larger ones count as this large."""
+    """The allocatable of the size of node that is filled. Larger ones count as this large."""
     provisional: bool | None = None
     """True until a busy node has been seen, which then sets largestNode."""
     roomier_since: AwareDatetime | None = None
     """Since when nodes have had more room than requests. Their DaemonSet pods may yet come."""
+    smaller_since: AwareDatetime | None = None
+    """Since when every busy node has been smaller than largestNode."""
+    caused_nodes: list[str] | None = Field(None, max_length=MAX_ITEMS)
+    """Larger nodes that came for a spare anchor. They are no reason to request more."""
+
+
+class TakenNode(_StatusModel):
+    name: str
+    """A node that was spare until real pods took a part of it."""
+    requests: QuantityMap
+    """The rest of it, which a hold anchor requests."""
+    load_before: QuantityMap
+    """What real pods requested on the other nodes then. The hold ends when the load is as low."""
+
+
+class ExpiringNodes(_StatusModel):
+    labels: LabelMap
+    """Their NodePool, zone, instance type and capacity type."""
+    nodes: int = Field(ge=0)
+    """How many such nodes were held."""
+    missing: int = Field(ge=0)
+    """How many of those have no successor yet."""
+    missing_since: AwareDatetime | None = None
+    """When the first went. They are given up a day later."""
 
 
 class NodeSet(_StatusModel):
@@ -105,6 +130,12 @@ class NodeSet(_StatusModel):
     """When the domain lost its last node. It is forgotten a day later."""
     fill: Fill | None = None
     """What has been measured for fill."""
+    spare_nodes: list[str] | None = Field(None, max_length=MAX_ITEMS)
+    """Those that Karpenter would repack if a real pod took them."""
+    taken_nodes: list[TakenNode] | None = Field(None, max_length=MAX_ITEMS)
+    """Those that are held against that, the oldest first."""
+    expiring: list[ExpiringNodes] | None = Field(None, max_length=MAX_ITEMS)
+    """For hold anchors, the kinds of node of which one is about to expire, or has expired."""
 
 
 class NodeStatistics(_StatusModel):
@@ -236,7 +267,7 @@ class Status(_StatusModel):
     groups: list[GroupStatus] = Field(default_factory=list, max_length=MAX_GROUPS)
     """Placeholders that are sized together: the buffer pods, and the anchors of each pool."""
     node_sets: list[NodeSet] | None = Field(None, max_length=MAX_GROUPS)
-    """What is remembered of each group's nodes, for per and fill."""
+    """What is remembered of each group's nodes, for per, fill and Karpenter."""
     statistics: Statistics | None = None
     """The nodes that this config's placeholders may run on."""
     adaptive: AdaptiveStatus | None = None

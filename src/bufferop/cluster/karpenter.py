@@ -1,4 +1,4 @@
-"""How Karpenter's nodes are recognised. Its NodePools are not read."""
+"""How Karpenter's nodes are recognised."""
 
 from bufferop.cluster.selectors import Labels
 

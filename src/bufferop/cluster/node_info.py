@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from copy import copy
 from itertools import chain
 
+from bufferop.cluster import well_known
 from bufferop.cluster.node import Node
 from bufferop.cluster.pod import FullPod, Pod, Role
 from bufferop.cluster.quantity import CPU, MEMORY, Resources, accumulate, minus, tally
@@ -44,6 +45,11 @@ class NodeInfo:
     @property
     def pods(self) -> Iterator[Pod]:
         return chain(self.daemons.values(), self.workloads.values(), self.placeholders.values())
+
+    @property
+    def spare_anchors(self) -> list[FullPod]:
+        pods = self.placeholders.values()
+        return [pod for pod in pods if pod.labels.get(well_known.ANCHOR_LABEL) == well_known.SPARE]
 
     @property
     def is_empty(self) -> bool:

@@ -95,6 +95,11 @@ class Scope(Struct, frozen=True, cache_hash=True, dict=True, weakref=True):
         return None
 
 
+def alternatives(scope: Scope) -> list[Selector]:
+    """A node's labels must match one of these."""
+    return [scope.selector + term.labels for term in scope.terms] or [scope.selector]
+
+
 _canonical: WeakValueDictionary[object, Scope] = WeakValueDictionary()
 
 EVERY_NODE = Scope(tolerations=(Toleration(operator="Exists"),))

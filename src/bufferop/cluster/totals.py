@@ -13,7 +13,6 @@ from weakref import ref
 
 from msgspec import Struct
 
-from bufferop.cluster import well_known
 from bufferop.cluster.karpenter import NODE_POOL_LABEL
 from bufferop.cluster.node import Node
 from bufferop.cluster.node_info import NodeInfo
@@ -52,10 +51,7 @@ class Totals:
     def of(cls, info: NodeInfo) -> "Totals":
         """What one node adds to the totals of a scope."""
         node, busy = info.node, bool(info.workloads)
-        anchored = any(
-            pod.labels.get(well_known.ANCHOR_LABEL) == well_known.SPARE
-            for pod in info.placeholders.values()
-        )
+        anchored = bool(info.spare_anchors)
         share = cls(nodes=1, busy=busy, shared=busy and anchored)
         share.of_karpenter = NODE_POOL_LABEL in node.labels
         share.demand = minus(info.capacity, info.available)

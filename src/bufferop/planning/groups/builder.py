@@ -4,20 +4,22 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from bufferop.api.config import BufferConfig
+from bufferop.api.fields import MAX_ITEMS
 from bufferop.api.node_buffer import NodeBuffer
 from bufferop.api.spec import Spec
-from bufferop.api.status import LearnedShape, NodeSet, Status
+from bufferop.api.status import MAX_GROUPS, ExpiringNodes, LearnedShape, NodeSet, Status, TakenNode
 from bufferop.cluster.admitted import Admitted
 from bufferop.cluster.pod import FullPod
 from bufferop.cluster.quantity import parse_resources
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.groups.group import Group, Groups
+from bufferop.planning.groups.taken_nodes import rule_for
 from bufferop.planning.groups.variants import Domain, Section, Variant
 from bufferop.planning.key import HOLD_ANCHORS, GroupKey
 from bufferop.planning.policy import Policy
 from bufferop.planning.rules.adaptive import NO_SHAPE, Adaptive
 from bufferop.planning.rules.auto import Auto
-from bufferop.planning.rules.hold import Hold
+from bufferop.planning.rules.hold import Hold, ReplaceExpired
 from bufferop.planning.rules.limits import Limits
 from bufferop.planning.rules.proportional import Proportional
 from bufferop.planning.rules.size import Fixed, Rule
@@ -25,7 +27,8 @@ from bufferop.planning.rules.spare import SpareNodes
 from bufferop.planning.rules.workload import Workload
 from bufferop.planning.templates.copier import Copier
 from bufferop.planning.templates.guards import guards_for
-from bufferop.planning.templates.template import Template, Templates
+from bufferop.planning.templates.harm import harm_errors, priority_bound
+from bufferop.planning.templates.template import Manifest, Template, Templates
 from bufferop.planning.templates.workload_pod import (
     Shape,
     next_pod,
@@ -42,6 +45,8 @@ class GroupBuilder:
         self._sections: dict[GroupKey, tuple[Template, Section | None]] = {}
         self._varied_by: object = None
         self._templates: dict[GroupKey, tuple[Template, Variant]] = {}
+        self._taken_from: dict[str, GroupKey] = {}
+        """By a taken node's name, the spare anchors that it had."""
         self._groups: Groups = {}
 
     def build(
@@ -54,14 +59,17 @@ class GroupBuilder:
             sections = {}
             for key, render in Templates(self.config, spec, self._policy).renderers(shape).items():
                 yield
-                sections[key] = (template := render()), Section.of(key, spec, template)
+                sections[key] = (
+                    (template := render()),
+                    Section.of(key, spec, template, self._policy),
+                )
             self._shape, self._sections, self._varied_by = shape, sections, None
             self._templates, self._groups = {}, {}
         shapes = status.adaptive.shapes if spec.learns_shapes and status.adaptive else None
         if self._varied_by != (status.node_sets, shapes):
-            yield from self._vary(status.node_sets or (), shapes or ())
+            yield from self._vary(spec, status.node_sets or (), shapes or ())
             self._varied_by = status.node_sets, shapes
-        admitted, groups = self._admitted(dry_runs), {}
+        admitted, groups = self._admitted(dry_runs), dict[GroupKey, Group]()
         workload = workload_of(self.config, self._snapshot)
         replica = next_pod(workload, self._snapshot) if workload else None
         for key, (template, variant) in self._templates.items():
@@ -71,13 +79,16 @@ class GroupBuilder:
             if not group or was != (variant, as_admitted, guards):
                 yield
                 guarded = replace(template.as_admitted(as_admitted), guards=guards)
-                group = _group(key, guarded, variant, self.config, spec)
-            groups[key] = group
+                group = self._group(key, guarded, variant, spec, groups)
+            if not isinstance(variant.held, TakenNode) or self._is_valid(template, guards):
+                groups[key] = group
         if groups != self._groups:
             self._groups = groups
         return self._groups
 
-    def _vary(self, node_sets: Sequence[NodeSet], shapes: Sequence[LearnedShape]) -> Iterator[None]:
+    def _vary(
+        self, spec: Spec, node_sets: Sequence[NodeSet], shapes: Sequence[LearnedShape]
+    ) -> Iterator[None]:
         templates = {}
         for family, (template, section) in self._sections.items():
             variants = section.variants(node_sets) if section else [Variant()]
@@ -89,7 +100,56 @@ class GroupBuilder:
                     yield
                     known = variant.of(template), variant
                 templates[key] = known
+        for template, variant in self._held(spec, node_sets, templates):
+            if len(templates) < MAX_GROUPS:
+                yield
+                templates[variant.key(HOLD_ANCHORS)] = variant.of(template), variant
         self._templates = templates
+
+    def _held(
+        self,
+        spec: Spec,
+        node_sets: Sequence[NodeSet],
+        templates: Mapping[GroupKey, tuple[Template, Variant]],
+    ) -> list[tuple[Template, Variant]]:
+        """The hold anchors for expired nodes if all nodes are held, and else for taken ones."""
+        if hold := self._sections.get(HOLD_ANCHORS):
+            expired = [each for one in node_sets for each in one.expiring or () if each.missing]
+            return [(hold[0], Variant(held=each)) for each in expired]
+        held, self._taken_from = [], {}
+        for key, (_, variant) in templates.items():
+            known = variant.section.remembered(node_sets) if variant.section else {}
+            if key.domain in known and (taken := known[key.domain].taken_nodes):
+                template = Templates(self.config, spec, self._policy).for_taken_nodes(key)
+                held += [(template, Variant(held=each)) for each in taken]
+                self._taken_from |= {each.name: key for each in taken}
+        return held
+
+    def _is_valid(self, template: Template, guards: Manifest) -> bool:
+        """An anchor that the spec does not ask for must not make the config invalid."""
+        snapshot = self._snapshot
+        chosen = snapshot.priority_classes.get(template.priority_class)
+        if chosen is None or chosen.value >= priority_bound(snapshot):
+            return False
+        return not any(harm_errors(replace(template, guards=guards), snapshot))
+
+    def _group(
+        self, key: GroupKey, template: Template, variant: Variant, spec: Spec, earlier: Groups
+    ) -> Group:
+        if isinstance(held := variant.held, TakenNode):
+            group = Group(
+                key, template, rule_for(held, earlier[self._taken_from[held.name]].template)
+            )
+        elif isinstance(held, ExpiringNodes):
+            group = Group(key, template, ReplaceExpired(min(held.missing, MAX_ITEMS)))
+        elif key == HOLD_ANCHORS:
+            group = Group(key, template, Hold(template.scope, self.config.uid))
+        elif key.is_buffer:
+            group = _buffer_pods(key, spec, self.config.namespace, template, variant.domain)
+        else:
+            group = _spares(key, spec, template)
+        is_virtual = key.is_buffer and spec.buffer_pods.backend == "capacityBuffer"
+        return replace(group, variant=variant, is_virtual=is_virtual)
 
     def _admitted(self, dry_runs: Mapping[str, Admitted]) -> dict[str, Admitted]:
         """By hash: what the operator's last request showed, or else the youngest pod."""
@@ -102,19 +162,6 @@ class GroupBuilder:
                 other = youngest.setdefault(pod.template_hash, pod)
                 youngest[pod.template_hash] = pod if pod.created > other.created else other
         return {each: Admitted.of(pod) for each, pod in youngest.items()} | dict(dry_runs)
-
-
-def _group(
-    key: GroupKey, template: Template, variant: Variant, config: BufferConfig, spec: Spec
-) -> Group:
-    if key == HOLD_ANCHORS:
-        return Group(key, template, Hold(template.scope, config.uid))
-    if key.is_buffer:
-        group = _buffer_pods(key, spec, config.namespace, template, variant.domain)
-    else:
-        group = _spares(key, spec, template)
-    is_virtual = key.is_buffer and spec.buffer_pods.backend == "capacityBuffer"
-    return replace(group, variant=variant, is_virtual=is_virtual)
 
 
 def _buffer_pods(

@@ -1,20 +1,23 @@
 """`fill`: what a spare anchor must request so that no real pod fits beside it.
 
-It is the least that any node of one size has left after its DaemonSets. That size is first the
-commonest among the busy nodes, and is never exceeded afterwards: a larger node may be one that the
-anchor caused, and each would cause a larger one still.
+It is the least that any node of one size has left after its DaemonSets. That size is the commonest
+among the busy nodes. It follows them up, but the nodes that an anchor caused have no vote: each
+would cause a larger one still.
 
 Take nodes of 16 cores with DaemonSets of 0.5 and 0.7: the anchor asks for 15.3. If that gets it a
 node of 32, it still asks for 15.3. If a DaemonSet grows by 0.1, it asks for 15.2 at once.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
+from bufferop.api.fields import MAX_ITEMS
 from bufferop.api.status import Fill
+from bufferop.cluster.karpenter import NODE_POOL_LABEL
 from bufferop.cluster.node_info import NodeInfo
+from bufferop.cluster.pod import FullPod
 from bufferop.cluster.quantity import CPU, MEMORY, Resources, format_amount, minus, parse_resources
 from bufferop.scheduling.resources import insufficient
 
@@ -22,6 +25,8 @@ from bufferop.scheduling.resources import insufficient
 GROWS_AFTER = timedelta(seconds=30)
 # An anchor that has had no node for this long settles for the nodes that there are.
 GIVES_UP_AFTER = timedelta(minutes=10)
+# Longer than a night, after which the pool has its large nodes again.
+SHRINKS_AFTER = timedelta(days=1)
 
 _MIB = 2**20
 # Nodes of one type differ by a few MiB, and each that is smaller would otherwise cause a roll.
@@ -37,8 +42,11 @@ class NodeSize:
     allocatable: Resources
     room: Resources
     """The least that one of these nodes has left after its daemons."""
-    nodes: int = 0
-    busy: int = 0
+    infos: list[NodeInfo] = field(default_factory=list)
+
+    @property
+    def is_busy(self) -> bool:
+        return any(info.workloads for info in self.infos)
 
 
 def sizes_of(nodes: Iterable[NodeInfo]) -> list[NodeSize]:
@@ -47,8 +55,7 @@ def sizes_of(nodes: Iterable[NodeInfo]) -> list[NodeSize]:
         if (size := sizes.get(key := tuple(info.node.allocatable.items()))) is None:
             size = sizes[key] = NodeSize(own := _fillable(info.node.allocatable), own)
         size.room = _least(size.room, info.capacity)
-        size.nodes += 1
-        size.busy += bool(info.workloads)
+        size.infos.append(info)
     return [each for each in sizes.values() if each.allocatable]
 
 
@@ -57,21 +64,38 @@ def requests_to_fill(fill: Fill | None) -> Resources | None:
 
 
 def measure(
-    sizes: Sequence[NodeSize], last: Fill | None, added: Resources, now: datetime, *, gives_up: bool
+    sizes: Sequence[NodeSize],
+    last: Fill,
+    added: Resources,
+    caused: Collection[str],
+    now: datetime,
+    *,
+    at_once: bool,
+    gives_up: bool,
 ) -> Fill:
-    """`last` is None at the first look. `added` is what admission adds to an anchor's requests."""
+    """`added` is what admission adds to an anchor's requests. `caused` is from `caused_nodes`."""
     requests = requests_to_fill(last) or {}
-    largest: Resources = _fillable(parse_resources(last.largest_node)) if last else {}
-    provisional = not largest or bool(last and last.provisional)
-    busy = any(each.busy for each in sizes)
+    largest: Resources = _fillable(parse_resources(last.largest_node))
+    provisional = not largest or bool(last.provisional)
+    busy = [each for each in sizes if each.is_busy]
     if sizes and (not largest or (provisional and busy)):
         largest, provisional = commonest(sizes).allocatable, not busy
+
+    smaller_since = None
+    if busy and all(_is_above(largest, each.allocatable) for each in busy):
+        smaller_since = min(last.smaller_since or now, now)
+        if smaller_since + SHRINKS_AFTER <= now:
+            largest, smaller_since = commonest(busy).allocatable, None
+    since = min(last.roomier_since or now, now)
+    has_lasted = at_once or since + GROWS_AFTER <= now
+    if (larger := _moved_up_to(largest, sizes, caused)) and has_lasted:
+        largest, larger, at_once = larger, None, True
 
     node, room = _best_within(largest, sizes)
     room = _fillable(minus(room, added))
     fitting = _fillable(minus(room, {MEMORY: _MEMORY_MARGIN + room.get(MEMORY, 0) % _MIB}))
-    since = None
-    if last is None or not _is_within(requests, largest):
+    waits = bool(larger)
+    if at_once or not _is_within(requests, largest):
         requests = fitting
     elif not _is_within(requests, node):
         # Nodes of its size may only be on their way, as when the pool is at zero.
@@ -79,19 +103,46 @@ def measure(
     elif short := insufficient(requests, room):
         requests = {**requests, **{name: fitting.get(name, 0) for name in short}}
     elif any(amount > requests.get(name, 0) * _WORTH_A_ROLL for name, amount in fitting.items()):
-        since = min(last.roomier_since or now, now)
-        if since + GROWS_AFTER <= now:
-            requests, since = fitting, None
+        requests, waits = (fitting, waits) if has_lasted else (requests, True)
     return Fill(
-        requests=_quantities(_fillable(requests)),
-        largest_node=_quantities(largest),
+        requests=quantities(_fillable(requests)),
+        largest_node=quantities(largest),
         provisional=provisional or None,
-        roomier_since=since,
+        roomier_since=since if waits else None,
+        smaller_since=smaller_since,
+        caused_nodes=sorted(caused)[:MAX_ITEMS] or None,
     )
 
 
+def caused_nodes(sizes: Sequence[NodeSize], last: Fill, anchors: Iterable[FullPod]) -> set[str]:
+    """Of the nodes that are larger than those filled, the ones that came for a spare anchor.
+
+    Another config's counts too, or two configs would raise each other.
+    """
+    if not (largest := _fillable(parse_resources(last.largest_node))):
+        return set()
+    larger = [info for s in sizes if _is_above(s.allocatable, largest) for info in s.infos]
+    caused = {
+        info.node.name
+        for info in larger
+        if any(pod.created <= info.node.created for pod in info.spare_anchors)
+    }
+    # A real pod may have got there first. It did not cause a node that is older than itself.
+    waiting = min((pod.created for pod in anchors if pod.unschedulable), default=None)
+    if waiting and all(info.workloads for info in larger):
+        caused |= {
+            info.node.name
+            for info in larger
+            if waiting <= info.node.created <= min(pod.created for pod in info.workloads.values())
+        }
+    return caused
+
+
 def commonest(sizes: Sequence[NodeSize]) -> NodeSize:
-    """Among the busy nodes, if there are any. Of equally common sizes it is the smallest."""
+    """Among the busy nodes, if there are any. Of equally common sizes it is the smallest.
+
+    Karpenter's nodes count by their cores, as it buys a small one for each pod that is left over.
+    """
 
     def kind(size: NodeSize) -> object:
         return frozenset(
@@ -100,15 +151,42 @@ def commonest(sizes: Sequence[NodeSize]) -> NodeSize:
 
     busy, nodes = Counter[object](), Counter[object]()
     for each in sizes:
-        busy[kind(each)] += each.busy
-        nodes[kind(each)] += each.nodes
+        cores, own = max(1, round(each.allocatable.get(CPU, 0) / 1000)), kind(each)
+        for info in each.infos:
+            weight = cores if NODE_POOL_LABEL in info.node.labels else 1
+            busy[own] += weight * bool(info.workloads)
+            nodes[own] += weight
     votes = busy if busy.total() else nodes
     return min(sizes, key=lambda each: (-votes[kind(each)], _rank(each.allocatable)))
 
 
-def is_outgrown(fill: Fill, node: Resources) -> bool:
-    """Whether a node has more than the largest that anchors fill."""
-    return not _is_within(_fillable(node), parse_resources(fill.largest_node))
+def _moved_up_to(
+    largest: Resources, sizes: Sequence[NodeSize], caused: Collection[str]
+) -> Resources | None:
+    """The larger size that the pool has moved to by itself, if it has."""
+    # With more caused nodes than can be remembered, any node may be one.
+    if len(caused) >= MAX_ITEMS or not any(_is_above(e.allocatable, largest) for e in sizes):
+        return None
+    voters = [
+        replace(each, infos=infos)
+        for each in sizes
+        if (infos := [info for info in each.infos if info.node.name not in caused])
+    ]
+    if not any(each.is_busy for each in voters) and any(
+        _are_alike(each.allocatable, largest) for each in sizes
+    ):
+        return None
+    usual = commonest(voters).allocatable if voters else largest
+    return usual if _is_above(usual, largest) else None
+
+
+def _is_above(one: Resources, other: Resources) -> bool:
+    """By CPU and then by memory, so that two shapes are never each above the other."""
+    for name in (CPU, MEMORY):
+        own, theirs = one.get(name, 0), other.get(name, 0)
+        if max(own, theirs) > min(own, theirs) * _SAME_SIZE:
+            return own > theirs
+    return _is_within(other, one) and not _is_within(one, other)
 
 
 def _best_within(largest: Resources, sizes: Sequence[NodeSize]) -> tuple[Resources, Resources]:
@@ -152,5 +230,5 @@ def _fillable(amounts: Resources) -> dict[str, int]:
     }
 
 
-def _quantities(amounts: Resources) -> dict[str, str]:
+def quantities(amounts: Resources) -> dict[str, str]:
     return {name: format_amount(name, amount) for name, amount in amounts.items()}

@@ -106,7 +106,7 @@ def key_of(pod: FullPod, groups: Groups, snapshot: Snapshot) -> GroupKey:
         return GroupKey(BUFFER_PODS.type, None, None, domain, shape)
     match pod.labels.get(well_known.ANCHOR_LABEL):
         case well_known.HOLD:
-            return HOLD_ANCHORS
+            return HOLD_ANCHORS.in_domain(domain)
         case well_known.SPARE:
             return spare_anchors(pod.labels.get(well_known.POOL_LABEL)).in_domain(domain)
     # Another implementation's anchor. Of the groups whose scope has its node, it joins

@@ -1,29 +1,35 @@
-"""Looking at the nodes for `per` and `fill`, and remembering in `status.nodeSets` what was seen.
+"""Looking at the nodes that groups depend on, and remembering in `status.nodeSets` what was seen.
 
 A look that finds what the last one found changes nothing, so a cluster at rest causes no writes.
 """
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from bufferop.api.config import BufferConfig
-from bufferop.api.per import MAX_DOMAINS
-from bufferop.api.status import Fill, NodeSet, Status
+from bufferop.api.per import MAX_DOMAINS, Per
+from bufferop.api.status import Fill, NodeSet, Status, TakenNode
 from bufferop.cluster.node import Node
 from bufferop.cluster.node_info import NodeInfo
+from bufferop.cluster.node_size import is_one_node_group
 from bufferop.cluster.pod import FullPod
 from bufferop.cluster.quantity import minus
 from bufferop.cluster.scope import Scope
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.finding import Finding, some
-from bufferop.planning.groups import fill
+from bufferop.planning.groups import fill, plain_anchors
+from bufferop.planning.groups.expiry import follow_expiry
 from bufferop.planning.groups.group import Group, Groups, by_group, families_of
+from bufferop.planning.groups.taken_nodes import follow_spares
 from bufferop.planning.groups.variants import Section
-from bufferop.planning.key import GroupKey
+from bufferop.planning.key import HOLD_ANCHORS, GroupKey
 from bufferop.planning.reasons import Effective
+from bufferop.planning.templates.template import digest_of
 
 _REMEMBERED_FOR = timedelta(days=1)
+_UNMEASURED = Fill(requests={}, largest_node={})
 
 
 @dataclass
@@ -38,11 +44,42 @@ class NodeSets:
 class _Nodes:
     """Those in one section's scope."""
 
-    stamp: object
-    domains: frozenset[str]
-    unlabelled: list[str]
-    sizes: dict[str | None, list[fill.NodeSize]]
-    """Of the usable nodes, by domain. Only for `fill`."""
+    layout: object
+    by_domain: dict[str | None, list[Node]]
+    sizes: dict[str | None, list[fill.NodeSize]] = field(default_factory=dict)
+    """By domain, once `fill` has asked."""
+
+    @property
+    def domains(self) -> set[str]:
+        return {each for each in self.by_domain if each is not None}
+
+    @cached_property
+    def unlabelled(self) -> list[str]:
+        return sorted(node.name for node in self.by_domain.get(None, ()) if node.usable)
+
+    def sizes_in(self, domain: str | None, snapshot: Snapshot) -> list[fill.NodeSize]:
+        # Until there is a usable node, the answer depends on where real pods run.
+        if not self.sizes.get(domain):
+            self.sizes[domain] = fill.sizes_of(
+                _measurable(self.by_domain.get(domain, ()), snapshot)
+            )
+        return self.sizes[domain]
+
+
+@dataclass(frozen=True)
+class _Look:
+    """What all steps of one look share."""
+
+    groups: Groups
+    config: BufferConfig
+    snapshot: Snapshot
+    now: datetime
+    sets: NodeSets = field(default_factory=NodeSets)
+
+    @cached_property
+    def pods(self) -> Mapping[GroupKey, Sequence[FullPod]]:
+        owned = self.snapshot.owned_by(self.config.namespace, self.config.uid)
+        return by_group(owned, self.groups, self.snapshot)
 
 
 class NodeSetFinder:
@@ -54,60 +91,125 @@ class NodeSetFinder:
     def find(
         self, config: BufferConfig, groups: Groups, previous: Status, now: datetime
     ) -> Generator[None, None, NodeSets]:
-        """One step for each section with `per` or `fill`. `groups` are the previous status's."""
-        sets, snapshot, anchors = NodeSets(), self._snapshot, None
-        families = families_of(groups)
+        """One step for each section. `groups` are the previous status's."""
+        look = _Look(groups, config, self._snapshot, now)
+        families, stored, sets = families_of(groups), previous.node_sets or (), look.sets
         self._seen = {key: each for key, each in self._seen.items() if key in families}
         for family in families.values():
             if (section := family[0].variant.section) is None:
                 continue
             yield
-            if section.fills and anchors is None:
-                owned = snapshot.owned_by(config.namespace, config.uid)
-                anchors = by_group(owned, groups, snapshot)
             # Any group's pod as admitted shows what admission does to the scope of all.
             model = next((each for each in family if each.template.admitted), family[0])
-            nodes, told = self._nodes(section, model.family_scope), len(sets.findings)
-            known = section.remembered(previous.node_sets or ())
-            for domain, empty_since in _domains(section, nodes, known, now, sets).items():
-                key, measured = section.key.in_domain(domain), None
-                if section.fills:
-                    # The first node of a new domain may not have its DaemonSet pods yet.
-                    unknown = Fill(requests={}, largest_node={}) if known else None
-                    last = known[domain].fill if domain in known else unknown
-                    pods, sizes = (anchors or {}).get(key, []), nodes.sizes.get(domain, [])
-                    measured = _measure(sizes, last, groups.get(key, model), pods, now, sets)
-                    sets.findings += _too_small(key, section, measured, sizes, pods, snapshot)
-                sets.found.append(
-                    NodeSet(
-                        type=key.type,
-                        pool=key.pool,
-                        domain=domain,
-                        selector_hash=section.selector_hash,
-                        empty_since=empty_since,
-                        fill=measured,
+            told, known = len(sets.findings), section.remembered(stored)
+            domains: dict[str | None, datetime | None] = {None: None}
+            if section.per:
+                nodes = self._nodes(section, model.family_scope)
+                domains = _domains(section, section.per, nodes, known, now, sets)
+            for domain, empty_since in domains.items():
+                key = section.key.in_domain(domain)
+                measured = self._fill(section, key, known, model, look)
+                spare, taken = _spare_and_taken(key, known.get(domain), look)
+                if section.per or measured or spare or taken:
+                    sets.found.append(
+                        NodeSet(
+                            type=key.type,
+                            pool=key.pool,
+                            domain=domain,
+                            selector_hash=section.selector_hash,
+                            empty_since=empty_since,
+                            fill=measured,
+                            spare_nodes=spare or None,
+                            taken_nodes=taken or None,
+                        )
                     )
-                )
             if not model.can_have_pods:
                 del sets.findings[told:]
+        if hold := groups.get(HOLD_ANCHORS):
+            yield
+            sets.found += _expiring(hold, stored, look)
         return sets
 
     def _nodes(self, section: Section, scope: Scope) -> _Nodes:
-        snapshot = self._snapshot
-        stamp = (snapshot.layout, section, scope, section.fills and snapshot.totals(scope).busy)
-        if section.key not in self._seen or self._seen[section.key].stamp != stamp:
-            label = section.per.topology_key if section.per else ""
+        snapshot, label = self._snapshot, section.per.topology_key if section.per else ""
+        layout = (snapshot.layout, label, scope)
+        if section.key not in self._seen or self._seen[section.key].layout != layout:
             nodes: dict[str | None, list[Node]] = {}
             for node in snapshot.nodes_in(scope):
                 nodes.setdefault(node.labels.get(label), []).append(node)
-            measured = nodes.items() if section.fills else ()
-            self._seen[section.key] = _Nodes(
-                stamp,
-                frozenset(each for each in nodes if each is not None),
-                sorted(node.name for node in nodes.get(None, ()) if node.usable),
-                {domain: fill.sizes_of(_measurable(own, snapshot)) for domain, own in measured},
-            )
+            self._seen[section.key] = _Nodes(layout, nodes)
         return self._seen[section.key]
+
+    def _fill(
+        self,
+        section: Section,
+        key: GroupKey,
+        known: Mapping[str | None, NodeSet],
+        model: Group,
+        look: _Look,
+    ) -> Fill | None:
+        """None while the anchors are to be plain."""
+        if section.fill is False:
+            return None
+        last = known[key.domain].fill if key.domain in known else None
+        group = look.groups.get(key)
+        if section.fill or last:
+            # The first node of a new domain may not have its DaemonSet pods yet.
+            is_new = known and key.domain not in known
+            return self._measure(
+                section, key, _UNMEASURED if is_new else last, group or model, look
+            )
+        if group and plain_anchors.fail(group, look.pods.get(key, ()), look.snapshot):
+            first = self._measure(section, key, None, group, look)
+            return first if plain_anchors.may_fill(group, first, look.snapshot, look.now) else None
+        return None
+
+    def _measure(
+        self, section: Section, key: GroupKey, last: Fill | None, group: Group, look: _Look
+    ) -> Fill:
+        """`last` is None at the first look."""
+        snapshot, template, scope = self._snapshot, group.template, group.family_scope
+        anchors, now, sets = look.pods.get(key, ()), look.now, look.sets
+        sizes = self._nodes(section, scope).sizes_in(key.domain, snapshot)
+        raised = minus(template.requests, template.stated_requests)
+        added = {name: amount for name, amount in raised.items() if amount > 0}
+        deadlines = [
+            pod.created + fill.GIVES_UP_AFTER
+            for pod in anchors
+            if pod.unschedulable and pod.template_hash == template.hash
+        ]
+        at_once = last is None or plain_anchors.delay_first_pods(template, snapshot)
+        last, caused = last or _UNMEASURED, set[str]()
+        if not is_one_node_group(scope, snapshot):
+            caused = {name for name in last.caused_nodes or () if name in snapshot.nodes}
+            caused |= fill.caused_nodes(sizes, last, anchors)
+        gives_up = any(each <= now for each in deadlines)
+        found = fill.measure(sizes, last, added, caused, now, at_once=at_once, gives_up=gives_up)
+        sets.changes += [each for each in deadlines if each > now]
+        if found.roomier_since:
+            sets.changes.append(found.roomier_since + fill.GROWS_AFTER)
+        if found.smaller_since:
+            sets.changes.append(found.smaller_since + fill.SHRINKS_AFTER)
+        return found
+
+
+def _spare_and_taken(
+    key: GroupKey, last: NodeSet | None, look: _Look
+) -> tuple[list[str], list[TakenNode]]:
+    """Where every node is held, Karpenter repacks none."""
+    if key.is_buffer or key not in look.groups or HOLD_ANCHORS in look.groups:
+        return [], []
+    return follow_spares(look.groups[key], look.pods.get(key, ()), last, look.snapshot, look.now)
+
+
+def _expiring(hold: Group, stored: Iterable[NodeSet], look: _Look) -> list[NodeSet]:
+    digest = digest_of([hold.key.anchor, hold.template.spec.get("nodeSelector")])
+    last = [each for one in stored if one.selector_hash == digest for each in one.expiring or ()]
+    expiring, changes = follow_expiry(hold, last, look.snapshot, look.now)
+    look.sets.changes += changes
+    return (
+        [NodeSet(type=hold.key.type, selector_hash=digest, expiring=expiring)] if expiring else []
+    )
 
 
 def _measurable(nodes: Sequence[Node], snapshot: Snapshot) -> list[NodeInfo]:
@@ -118,11 +220,14 @@ def _measurable(nodes: Sequence[Node], snapshot: Snapshot) -> list[NodeInfo]:
 
 
 def _domains(
-    section: Section, nodes: _Nodes, known: dict[str | None, NodeSet], now: datetime, sets: NodeSets
+    section: Section,
+    per: Per,
+    nodes: _Nodes,
+    known: dict[str | None, NodeSet],
+    now: datetime,
+    sets: NodeSets,
 ) -> dict[str | None, datetime | None]:
     """Each with the time at which it lost its nodes, if it is only remembered."""
-    if (per := section.per) is None:
-        return {None: None}
     if nodes.unlabelled and (nodes.domains or per.values):
         sets.findings.append(_without_domain(section, per.topology_key, nodes.unlabelled))
     if per.values:
@@ -143,52 +248,6 @@ def _domains(
         sets.findings.append(_no_domains(section, per.topology_key))
         return {None: None}
     return {domain: lost.get(domain) for domain in sorted(chosen)}
-
-
-def _measure(
-    sizes: Sequence[fill.NodeSize],
-    last: Fill | None,
-    group: Group,
-    anchors: Iterable[FullPod],
-    now: datetime,
-    sets: NodeSets,
-) -> Fill:
-    template = group.template
-    raised = minus(template.requests, template.stated_requests)
-    added = {name: amount for name, amount in raised.items() if amount > 0}
-    deadlines = [
-        pod.created + fill.GIVES_UP_AFTER
-        for pod in anchors
-        if pod.unschedulable and pod.template_hash == template.hash
-    ]
-    measured = fill.measure(sizes, last, added, now, gives_up=any(t <= now for t in deadlines))
-    sets.changes += [each for each in deadlines if each > now]
-    if measured.roomier_since:
-        sets.changes.append(measured.roomier_since + fill.GROWS_AFTER)
-    return measured
-
-
-def _too_small(
-    key: GroupKey,
-    section: Section,
-    measured: Fill,
-    sizes: Sequence[fill.NodeSize],
-    anchors: Iterable[FullPod],
-    snapshot: Snapshot,
-) -> Iterator[Finding]:
-    if not sizes:
-        return
-    nodes = {pod.node: snapshot.info(pod.node).node.allocatable for pod in anchors if pod.node}
-    nodes["most busy nodes"] = (
-        fill.commonest(sizes).allocatable if any(s.busy for s in sizes) else {}
-    )
-    if larger := sorted(name for name, node in nodes.items() if fill.is_outgrown(measured, node)):
-        size = " and ".join(f"{amount} {name}" for name, amount in measured.largest_node.items())
-        yield Effective.FillTooSmall(
-            f"The {key} fill a node of {size}, which is smaller than {some(larger)}. They never"
-            " grow by themselves, as each larger node could cause a larger one still.",
-            field=section.field,
-        )
 
 
 def _without_domain(section: Section, label: str, nodes: Sequence[str]) -> Finding:

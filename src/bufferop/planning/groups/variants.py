@@ -10,34 +10,48 @@ from typing import NamedTuple, Self
 
 from msgspec import structs
 
+from bufferop.api import names
 from bufferop.api.per import MAX_DOMAINS, Per
 from bufferop.api.placeholder import can_overcommit
 from bufferop.api.spec import Spec
-from bufferop.api.status import MAX_SHAPES, LearnedShape, NodeSet
+from bufferop.api.status import MAX_SHAPES, ExpiringNodes, LearnedShape, NodeSet, TakenNode
 from bufferop.cluster import well_known
+from bufferop.cluster.karpenter import NODE_POOL_LABEL
 from bufferop.cluster.quantity import Resources, format_amount, parse_resources
 from bufferop.cluster.scope import Scope
 from bufferop.cluster.selectors import Requirement
 from bufferop.planning.groups.fill import requests_to_fill
 from bufferop.planning.key import GroupKey
+from bufferop.planning.policy import Policy
 from bufferop.planning.templates.guards import node_terms, requiring
-from bufferop.planning.templates.template import Manifest, Template, digest_of
+from bufferop.planning.templates.template import (
+    Manifest,
+    Template,
+    apart_from_hold_anchors,
+    digest_of,
+)
 
 
 class Section(NamedTuple):
-    """A part of the spec that has `per` or `fill`."""
+    """A part of the spec whose groups depend on the nodes: spare anchors, or one with `per`."""
 
     key: GroupKey
     field: str
     per: Per | None
-    fills: bool
     selector_hash: str
+    fill: bool | None
+    """As in the spec. If None, the nodes decide."""
+    most_requests: tuple[tuple[str, int], ...]
+    """The operator's cap."""
+    fills: bool = False
+    """Whether the anchors of the variant that has this section do."""
 
     @classmethod
-    def of(cls, key: GroupKey, spec: Spec, template: Template) -> Self | None:
+    def of(cls, key: GroupKey, spec: Spec, template: Template, policy: Policy) -> Self | None:
         anchors = spec.anchors
+        fills: bool | None
         if key.is_buffer:
-            field, per, fills = "bufferPods", spec.buffer_pods.per, None
+            field, per, fills = "bufferPods", spec.buffer_pods.per, False
         elif anchors is None or key.anchor == "hold":
             return None
         elif pool := next((each for each in anchors.node_pools if each.name == key.pool), None):
@@ -45,12 +59,13 @@ class Section(NamedTuple):
             field, per = f"nodeBuffer.nodePools[{pool.name}]", pool.per
         else:
             field, per, fills = "nodeBuffer", anchors.per, anchors.fill
-        if not (per or fills):
+        if key.is_buffer and not per:
             return None
         pod = template.spec
         terms = node_terms(pod.get("affinity", {}))
         choosing = [pod.get("nodeSelector"), terms, pod.get("runtimeClassName")]
-        return cls(key, field, per, bool(fills), digest_of([per and per.topology_key, *choosing]))
+        digest = digest_of([per and per.topology_key, *choosing])
+        return cls(key, field, per, digest, fills, policy.max_requests)
 
     def remembered(self, node_sets: Iterable[NodeSet]) -> dict[str | None, NodeSet]:
         """By domain."""
@@ -71,8 +86,11 @@ class Section(NamedTuple):
             domains = [Domain(self.per.topology_key, each, len(values)) for each in values]
 
         def variant(domain: Domain | None) -> Variant:
-            stored = known.get(domain.value if domain else None) if self.fills else None
-            return Variant(self, domain, requests_to_fill(stored.fill if stored else None))
+            stored = known.get(domain.value if domain else None)
+            fill = stored.fill if stored and self.fill is not False else None
+            section = self._replace(fills=bool(self.fill or fill))
+            is_guessed = bool(fill and fill.provisional)
+            return Variant(section, domain, requests_to_fill(fill), is_guessed)
 
         return [variant(each) for each in domains] or [variant(None)]
 
@@ -105,12 +123,25 @@ class Variant:
     section: Section | None = None
     domain: Domain | None = None
     fill: Resources | None = None
+    is_guessed: bool = False
+    """Whether `fill` was measured with no busy node to go by."""
     learned: Resources | None = None
     shape_index: int = 0
+    held: TakenNode | ExpiringNodes | None = None
+    """For hold anchors that are not those of every node."""
 
     def key(self, family: GroupKey) -> GroupKey:
-        domain = self.domain.value if self.domain else None
-        return family.in_domain(domain).of_shape(self.shape_index)
+        return family.in_domain(self._label).of_shape(self.shape_index)
+
+    @property
+    def _label(self) -> str | None:
+        if isinstance(self.held, TakenNode):
+            return names.shorten(self.held.name)
+        if self.held:
+            # The count is in it so that an anchor with a node never stands for one that waits.
+            digest = digest_of([self.held.labels, self.held.missing])[:5]
+            return names.shorten(f"expired-{self.held.labels.get(NODE_POOL_LABEL)}-{digest}")
+        return self.domain.value if self.domain else None
 
     def for_shapes(self, shapes: Iterable[LearnedShape]) -> list["Variant"]:
         """One for each that was learned in its domain, or else itself."""
@@ -125,15 +156,16 @@ class Variant:
     def awaits_domains(self) -> bool:
         return bool(self.section and self.section.per and not self.domain)
 
-    @property
-    def awaits_fill(self) -> bool:
-        return bool(self.section and self.section.fills and not self.fill)
-
     def of(self, template: Template) -> Template:
-        spec, labels = template.spec, {}
+        spec = template.spec
+        labels = {} if self._label is None else {well_known.DOMAIN_LABEL: self._label}
         if self.domain:
             spec = _narrowed(spec, self.domain)
-            labels = {well_known.DOMAIN_LABEL: self.domain.value}
+        if isinstance(self.held, TakenNode):
+            spec = _requesting(spec, parse_resources(self.held.requests))
+        elif self.held:
+            selector = self.held.labels | spec.get("nodeSelector", {})
+            spec = spec | {"nodeSelector": selector, "affinity": apart_from_hold_anchors()}
         if requests := self.fill or self.learned:
             spec = _requesting(spec, requests)
         if self.shape_index:

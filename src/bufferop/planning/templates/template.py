@@ -209,6 +209,16 @@ class Templates:
             renderers[HOLD_ANCHORS] = partial(self._anchor, HOLD_ANCHORS, None, affinity=None)
         return renderers
 
+    def for_taken_nodes(self, spares: GroupKey) -> Template:
+        """A hold anchor that may run where those spares do. Real pods preempt it before them."""
+        top, pools = self._pod, self._spec.anchors.node_pools if self._spec.anchors else ()
+        pool = next((each for each in pools if each.name == spares.pool), None)
+        own = top.buffer_pod or BufferPod()
+        return self._anchor(HOLD_ANCHORS, pool, None, self._class(own, names.BUFFER_CLASS))
+
+    def _class(self, own: BufferPod | NodeAnchor, default: str) -> str:
+        return own.priority_class_name or self._pod.priority_class_name or default
+
     def _buffer_pod(self, workload: Shape | None) -> Template:
         """Each field is `bufferPod`'s, else the workload's, else the top level's."""
         top = self._pod
@@ -228,9 +238,7 @@ class Templates:
             BUFFER_PODS,
             _resources(resources),
             workload.ports() if workload else (),
-            priorityClassName=own.priority_class_name
-            or top.priority_class_name
-            or names.BUFFER_CLASS,
+            priorityClassName=self._class(own, names.BUFFER_CLASS),
             nodeSelector=selector if own.node_selector is None else own.node_selector,
             tolerations=tolerations if own.tolerations is None else _manifests(own.tolerations),
             affinity=copied.get("affinity", {}) | (own.affinity.manifest() if own.affinity else {}),
@@ -240,7 +248,13 @@ class Templates:
             schedulerName=copied.get("schedulerName"),
         )
 
-    def _anchor(self, key: GroupKey, pool: NodePool | None, affinity: Manifest | None) -> Template:
+    def _anchor(
+        self,
+        key: GroupKey,
+        pool: NodePool | None,
+        affinity: Manifest | None,
+        priority_class: str = "",
+    ) -> Template:
         top = self._pod
         own = top.node_anchor or NodeAnchor()
         selector = top.node_selector if own.node_selector is None else own.node_selector
@@ -254,9 +268,7 @@ class Templates:
         return self._template(
             key,
             resources,
-            priorityClassName=own.priority_class_name
-            or top.priority_class_name
-            or names.ANCHOR_CLASS,
+            priorityClassName=priority_class or self._class(own, names.ANCHOR_CLASS),
             nodeSelector=selector,
             tolerations=_manifests(tolerations),
             affinity=affinity,
@@ -357,6 +369,10 @@ def _spare_anchor_affinity(workload_labels: list[str]) -> Manifest:
     return _apart_from(selectors)
 
 
+def apart_from_hold_anchors() -> Manifest:
+    return _apart_from([{"matchLabels": {well_known.ANCHOR_LABEL: well_known.HOLD}}])
+
+
 def _apart_from(selectors: Sequence[Manifest]) -> Manifest:
     terms = [
         {"labelSelector": selector, "namespaceSelector": {}, "topologyKey": HOSTNAME_LABEL}
@@ -378,7 +394,7 @@ def _pinned_to(node: str, machine: Labels) -> Manifest:
         term["matchExpressions"] = [
             {"key": key, "operator": "In", "values": [value]} for key, value in machine.items()
         ]
-        affinity |= _apart_from([{"matchLabels": {well_known.ANCHOR_LABEL: well_known.HOLD}}])
+        affinity |= apart_from_hold_anchors()
     return affinity
 
 

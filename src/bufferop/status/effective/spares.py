@@ -1,81 +1,79 @@
-"""Findings about spare nodes."""
+"""Findings about spare nodes. Anchors fill their nodes by themselves, so each of these is left only
+where something keeps them from it."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 
+from bufferop.cluster.node_size import gets_the_smallest_node
+from bufferop.cluster.quantity import CPU
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.diff.group_plan import GroupPlan
 from bufferop.planning.finding import Finding, some
 from bufferop.planning.groups.group import Group
+from bufferop.planning.groups.plain_anchors import delay_first_pods
 from bufferop.planning.reasons import Effective
-from bufferop.status.node_size import is_karpenters, requests_a_size, selects_a_size
 
 
 def about_spares(plans: Collection[GroupPlan], snapshot: Snapshot) -> Iterator[Finding]:
-    yield from _unmeasured(plans)
-    yield from _under_karpenter(plans, snapshot)
-    yield from _shared_spares(plans, snapshot)
-    if slow := [str(plan.group.key) for plan in plans if _delays_first_pods(plan, snapshot)]:
-        yield Effective.SchedulerMayDelayFirstPods(
-            f"Every usable node in the scope of the {some(slow)} is spare. There, the scheduler of"
-            " Kubernetes 1.32 to 1.35 can leave a pod Pending for 5 minutes after it preempts an"
-            " anchor."
-        )
-
-
-def _under_karpenter(plans: Iterable[GroupPlan], snapshot: Snapshot) -> Iterator[Finding]:
-    spares = [one.group for one in plans if one.group.key.anchor == "spare" and one.status.desired]
-    spares = [each for each in spares if is_karpenters(each.template.scope, snapshot)]
-    if keys := [str(each.key) for each in spares if not _is_sized(each)]:
+    spares = [each for each in plans if each.group.key.anchor == "spare"]
+    if unsized := [e.group for e in spares if e.status.desired and _is_unsized(e.group, snapshot)]:
         yield Effective.SpareNodeUnsized(
-            f"Karpenter buys the cheapest node that fits, and nothing asks for a size for the"
-            f" {some(keys)}, so real pods may not fit their nodes."
+            f"Karpenter buys the cheapest node that fits, and no size is known for the"
+            f" {_names(unsized)}, so real pods may not fit their nodes.",
+            _how_to_fill(unsized[0])
+            or "They will take the size of the first busy nodes. To have it sooner, select an"
+            " instance type.",
         )
-    if keys := [str(each.key) for each in spares if _is_sized(each)]:
-        yield Effective.SpareMayCauseEvictions(
-            f"When a few pods take the node of one of the {some(keys)}, Karpenter finds it"
-            " underutilized, and evicts real pods to repack them."
-        )
-
-
-def _is_sized(group: Group) -> bool:
-    section, template = group.variant.section, group.template
-    fills = section is not None and section.fills
-    return fills or selects_a_size(template.scope) or requests_a_size(template.requests)
-
-
-def _unmeasured(plans: Collection[GroupPlan]) -> Iterator[Finding]:
-    wanted = [plan.group for plan in plans if plan.status.desired]
-    if keys := [str(group.key) for group in wanted if group.variant.awaits_fill]:
-        yield Effective.FillUnknown(
-            f"The {some(keys)} do not fill a node yet, as the size of their nodes is not known."
+    yield from _shared(spares, snapshot)
+    ready = [each.group for each in spares if each.status.ready]
+    if slow := [each for each in ready if delay_first_pods(each.template, snapshot)]:
+        yield Effective.SchedulerMayDelayFirstPods(
+            f"Every usable node in the scope of the {_names(slow)} is spare. There, the scheduler"
+            " of Kubernetes 1.32 to 1.35 can leave a pod Pending for 5 minutes after it preempts an"
+            " anchor that does not fill its node.",
+            _how_to_fill(slow[0]) or _ONE_GROUP,
         )
 
 
-def _shared_spares(plans: Collection[GroupPlan], snapshot: Snapshot) -> Iterator[Finding]:
-    intruders = sorted(
-        f"{pod.namespace}/{pod.name} on {pod.node}"
-        for plan in plans
-        if plan.group.key.anchor == "spare"
+_ONE_GROUP = "The nodes that came for them are larger than asked for. Select a single node group."
+
+
+def _is_unsized(group: Group, snapshot: Snapshot) -> bool:
+    variant, template = group.variant, group.template
+    if variant.fill and not variant.is_guessed:
+        return False
+    return gets_the_smallest_node(
+        template.scope, {} if variant.fill else template.requests, snapshot
+    )
+
+
+def _shared(spares: Collection[GroupPlan], snapshot: Snapshot) -> Iterator[Finding]:
+    intruders = [
+        (plan.group, pod)
+        for plan in spares
         for member in plan.members
         if not member.outdated
         for pod in snapshot.info(member.pod.node).workloads.values()
-    )
+    ]
     if intruders:
-        yield Effective.SpareNodeShared(f"A spare node is not empty: {some(intruders)}.")
+        names = sorted(f"{pod.namespace}/{pod.name} on {pod.node}" for _, pod in intruders)
+        other = next((_how_to_fill(group) for group, pod in intruders if pod.requests.get(CPU)), "")
+        yield Effective.SpareNodeShared(
+            f"A spare node is not empty: {some(names)}.",
+            f"Add a label key of such pods to nodeBuffer.workloadLabels. {other}",
+        )
 
 
-def _delays_first_pods(plan: GroupPlan, snapshot: Snapshot) -> bool:
-    """These schedulers do not retry a pod when the pod whose anti-affinity kept it out is deleted.
-
-    They do retry one that some node refused for lack of room, so any full node hides the fault, as
-    does an anchor that fills its own. See https://github.com/kubernetes/kubernetes/pull/135325.
-    """
-    if plan.group.key.anchor != "spare" or not (1, 32) <= (snapshot.version or ()) <= (1, 35):
-        return False
-    template = plan.group.template
-    totals = snapshot.totals(template.scope)
-    fills_its_node = plan.group.variant.fill or any(
-        2 * request * totals.nodes > totals.allocatable.get(resource, 0)
-        for resource, request in template.requests.items()
+def _how_to_fill(group: Group) -> str:
+    """Empty if its anchors do, as far as they can."""
+    if (section := group.variant.section) is None or section.fills:
+        return ""
+    if section.fill is False:
+        return f"Remove {section.field}.fill, which keeps them from filling their nodes."
+    return (
+        "A ResourceQuota or --max-requests might refuse anchors that fill their nodes. If it has"
+        f" room for them, set {section.field}.fill to true."
     )
-    return plan.status.ready > 0 and totals.unanchored == 0 and not fills_its_node
+
+
+def _names(groups: Collection[Group]) -> str:
+    return some([str(group.key) for group in groups])

@@ -8,13 +8,13 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from bufferop.cluster.node import Node
+from bufferop.cluster.node_size import is_karpenters, selects_a_size
 from bufferop.cluster.quantity import Resources
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.diff.group_plan import GroupPlan
 from bufferop.planning.diff.members import Health
 from bufferop.planning.plan import Plan
 from bufferop.scheduling.scale_up import too_large_in
-from bufferop.status.node_size import is_karpenters, selects_a_size
 
 
 @dataclass

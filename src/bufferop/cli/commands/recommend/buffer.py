@@ -6,11 +6,11 @@ from typing import Any
 
 from bufferop.api.node_buffer import CONTROLLER_LABELS
 from bufferop.cli.commands.recommend.pools import NodePool
-from bufferop.cli.commands.recommend.shapes import quantities
 from bufferop.cli.output.manifests import Proposal
 from bufferop.cli.output.text import columns, shape_in_words
 from bufferop.cluster.pod import Pod
 from bufferop.cluster.quantity import PODS, Resources
+from bufferop.planning.groups.fill import quantities
 
 # What fewer of a buffer's pods need is left out, as their requests are in choosing a shape.
 _NOTABLE_PERCENT = 10

@@ -83,8 +83,6 @@ def _buffers_of(
         buffers.append(buffer := Buffer(pool, part.pods, part.shape, proposal))
         buffer.introduce(_pool_in_words(pool))
         _write(buffer, part, evidence, is_alone=len(parts) == 1)
-    if buffers and not any("nodeBuffer" in each.spec for each in buffers):
-        spare_nodes.mention_spares(buffers[0])
     return buffers
 
 

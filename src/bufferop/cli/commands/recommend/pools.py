@@ -7,6 +7,7 @@ from functools import cached_property
 from bufferop.cluster.karpenter import NODE_POOL_LABEL
 from bufferop.cluster.node import Node, Taint
 from bufferop.cluster.node_info import NodeInfo
+from bufferop.cluster.node_size import NODE_GROUP_LABELS
 from bufferop.cluster.pod import Pod
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.groups.fill import NodeSize, commonest, sizes_of
@@ -14,13 +15,7 @@ from bufferop.planning.groups.fill import NodeSize, commonest, sizes_of
 POOL_LABELS = (
     # First, because on AKS its nodes carry the cloud's label as well.
     NODE_POOL_LABEL,
-    "tke.cloud.tencent.com/nodepool-id",
-    "alibabacloud.com/nodepool-id",
-    "eks.amazonaws.com/nodegroup",
-    "kubernetes.azure.com/agentpool",
-    "cloud.google.com/gke-nodepool",
-    "alpha.eksctl.io/nodegroup-name",
-    "kops.k8s.io/instancegroup",
+    *NODE_GROUP_LABELS,
     "node-pool",
 )
 OS_LABEL = "kubernetes.io/os"

@@ -6,7 +6,8 @@ from bufferop.api.placeholder import can_overcommit
 from bufferop.cli.commands.recommend.buffer import Buffer
 from bufferop.cli.commands.recommend.pools import NodePool
 from bufferop.cluster.pod import Pod
-from bufferop.cluster.quantity import MEMORY, PODS, TINY_MEMORY, Resources, format_amount
+from bufferop.cluster.quantity import MEMORY, PODS, TINY_MEMORY, Resources
+from bufferop.planning.groups.fill import quantities
 from bufferop.planning.shapes import choose_shapes
 from bufferop.scheduling.resources import insufficient
 
@@ -39,10 +40,6 @@ def parts_of(pool: NodePool) -> list[Part]:
         for shape, own in zip(shapes, covered, strict=True)
         if own
     ]
-
-
-def quantities(shape: Resources) -> dict[str, str]:
-    return {name: format_amount(name, amount) for name, amount in shape.items()}
 
 
 def write_shape(buffer: Buffer, part: Part) -> None:

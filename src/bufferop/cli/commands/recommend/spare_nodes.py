@@ -39,8 +39,7 @@ def spares_in_place_of(buffer: Buffer, need: Need, domains: Domains) -> Spares |
     if not shape or any(insufficient(buffer.shape, info.capacity) for info in pool.infos):
         return None
     share = max(Fraction(amount, room[name]) for name, amount in shape.items())
-    # When a small pod takes a spare, Karpenter evicts real pods to repack them.
-    if share > _HALF and not (pool.is_karpenters and _has_small_pods(buffer)):
+    if share > _HALF:
         why = "Each of these pods takes most of a node, so a buffer pod would cost as much as a"
         return Spares(need.pods, f"{why} spare node, which takes a pod of any size. {need.why}")
     is_for_bare_pods = buffer.is_most(sum(map(is_bare, buffer.pods)))
@@ -74,38 +73,15 @@ def write_spares(
         buffer.write("nodeBuffer.count", count, spares.why)
         domains.write(buffer, "nodeBuffer")
         buffer.size = counted(each, "spare node") + domains.in_each
-    if why := _why_fill(pool):
-        buffer.write("nodeBuffer.fill", True, f"Each anchor requests its whole node, {why}.")
+    # The operator would find this out too, but only after one such pod had taken a spare node.
+    if bare := sum(is_bare(pod) and has_requests(pod) for pod in pool.pods):
+        why = (
+            f"Each anchor requests its whole node, or {counted(bare, 'pod')} of no Deployment,"
+            " StatefulSet or Job could take a spare node unnoticed."
+        )
+        buffer.write("nodeBuffer.fill", True, why)
     _write_workload_labels(buffer, pods)
     write_placement(buffer, labels, "placeholderPod")
-
-
-def mention_spares(buffer: Buffer) -> None:
-    """Where spare nodes would go wrong without `fill`, say so before somebody adds them."""
-    if why := _why_fill(buffer.pool):
-        buffer.introduce(f"If you add spare nodes here, set nodeBuffer.fill, {why}.")
-
-
-def _has_small_pods(buffer: Buffer) -> bool:
-    half = {name: amount // 2 for name, amount in buffer.pool.usual_size.room.items()}
-    return any(
-        all(pod.requests.get(name, 0) <= amount for name, amount in half.items())
-        for pod in buffer.pool.pods
-    )
-
-
-def _why_fill(pool: NodePool) -> str:
-    if pool.is_karpenters:
-        return (
-            "or Karpenter would buy its smallest node. Give the NodePool consolidationPolicy"
-            " WhenEmpty too, or it may evict real pods to repack them"
-        )
-    if bare := sum(is_bare(pod) and has_requests(pod) for pod in pool.pods):
-        return (
-            f"or {counted(bare, 'pod')} of no Deployment, StatefulSet or Job could take a spare"
-            " node unnoticed"
-        )
-    return ""
 
 
 def _is_wanted(group: NodePool, labels: dict[str, str], domains: Domains) -> bool:
