@@ -32,7 +32,7 @@ def generated_files() -> dict[Path, str]:
     manifests = {
         "crd/bufferconfigs.yaml": [custom_resource_definition()],
         "manifests/priorityclasses.yaml": install.priority_classes(),
-        "manifests/rbac.yaml": install.access(),
+        "manifests/rbac.yaml": install.access() + install.reader_roles(),
     }
     files = {ROOT / name: _NOTICE + install.to_yaml(each) for name, each in manifests.items()}
     files[ROOT / "manifests/monitoring/dashboard.json"] = json.dumps(dashboard(), indent=2) + "\n"

@@ -14,6 +14,8 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
+          # A test upgrades from the chart of the last release.
+          fetch-depth: 0
           persist-credentials: false
       - run: hack/test
 

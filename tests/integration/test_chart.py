@@ -12,6 +12,7 @@ from bufferop import __version__
 from bufferop.api import names
 from bufferop.cli.flags.policy import policy_fields
 from bufferop.cli.inputs.container_flags import flags_in
+from bufferop.cluster import node_pool
 from bufferop.sandbox import objects
 from bufferop.sandbox.binaries import kubernetes_programs
 from bufferop.sandbox.cluster import sandbox
@@ -22,6 +23,7 @@ from tests.support.commands import as_file, manifest
 from tests.support.operator import Operator
 from tests.support.programs import helm_program
 from tests.support.prometheus import RULES
+from tests.support.real_nodes import LAST_RELEASE
 from tests.support.waiting import eventually
 
 CHART = ROOT / "manifests/chart"
@@ -232,7 +234,8 @@ async def test_workload_kinds_add_the_rules_that_kustomize_users_apply(render):
     rendered = await render(
         {"workloadKinds": [{"apiGroup": "argoproj.io", "resource": "rollouts"}]}
     )
-    assert rendered[role]["rules"] == expected
+    assert rendered.pop(role)["rules"] == expected
+    assert rendered.items() <= (await render({})).items(), "the reader roles get none"
 
 
 async def test_defaults_can_be_removed(render):
@@ -406,6 +409,47 @@ async def test_a_release_works_upgrades_the_crd_and_leaves_configs_when_it_goes(
         return (await kubectl(bare, *see)).stdout
 
     await eventually(placeholders, equals="")
+
+
+async def test_the_last_release_upgrades_although_a_priority_class_is_immutable(
+    bare, helm, tmp_path
+):
+    release = ("bufferop", "--namespace=elsewhere", f"--kubeconfig={bare.kubeconfig}")
+    archive = tmp_path / "last.tar"
+    await run_program(
+        "git", "archive", f"--output={archive}", LAST_RELEASE, "manifests/chart", cwd=ROOT
+    )
+    shutil.unpack_archive(archive, tmp_path, filter="data")
+
+    async def classes():
+        found = json.loads((await kubectl(bare, "get", "priorityclasses", "-o=json")).stdout)
+        return {
+            name: (each["metadata"]["uid"], each["value"], each["preemptionPolicy"])
+            for each in found["items"]
+            if (name := each["metadata"]["name"]).startswith("buffer-")
+        }
+
+    await helm("install", *release, tmp_path / "manifests/chart", "--create-namespace")
+    before = await classes()
+    assert before.keys() == {names.BUFFER_CLASS, names.ANCHOR_CLASS}
+    patch = ("priorityclass", names.BUFFER_CLASS, "-p", '{"preemptionPolicy": "Never"}')
+    assert "immutable" in (await kubectl(bare, "patch", *patch, check=False)).stderr
+
+    await helm("upgrade", *release, CHART)
+
+    after = await classes()
+    assert after.pop(names.BUFFER_CLASS + names.NONPREEMPTING)[1:] == (-10, "Never")
+    assert after == before
+    account = f"--as=system:serviceaccount:elsewhere:{names.OPERATOR}"
+    assert (await kubectl(bare, "auth", "can-i", "patch", "pods", account)).stdout == "yes\n"
+    pools = await kubectl(bare, "get", f"--raw={node_pool.PATH}", account, check=False)
+    assert "(NotFound)" in pools.stderr, "it is allowed, and Karpenter is not installed"
+
+    await helm("rollback", *release)
+    assert await classes() == before
+    await helm("upgrade", *release, CHART)
+    await helm("uninstall", *release)
+    assert await classes() == {}
 
 
 async def test_wait_passes_a_suspended_config_and_fails_an_invalid_one_with_the_cause(

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from bufferop.api import names
+from bufferop.api import install, names
 from bufferop.sandbox.processes import free_ports
 from tests.support.cluster import OPERATOR_USER, run_program
 from tests.support.fixtures import on_both_versions
@@ -68,13 +68,17 @@ async def test_a_missing_namespace_for_the_lease(cluster):
 
 async def test_a_missing_crd_and_the_command_that_cures_it(own_cluster):
     await own_cluster.kubectl("delete", "crd", "--all")
-    await own_cluster.kubectl("delete", "priorityclass", names.BUFFER_CLASS, names.ANCHOR_CLASS)
+    classes = [each["metadata"]["name"] for each in install.priority_classes()]
+    await own_cluster.kubectl("delete", "priorityclass", *classes)
+    await own_cluster.kubectl(
+        "delete", "clusterrole", names.READER_ROLE, names.NAMESPACE_READER_ROLE
+    )
     assert "bufferop manifests | kubectl apply -f -" in await refusal(own_cluster.plane.kubeconfig)
 
     printed = await run_program(sys.executable, "-m", "bufferop", "manifests")
     applied = await own_cluster.kubectl("apply", "-f", "-", stdin=printed.stdout)
 
-    assert applied.stdout.count(" created") == 3
+    assert applied.stdout.count(" created") == 6
     await own_cluster.start_operator("--no-leader-elect")
 
 
@@ -93,7 +97,7 @@ async def test_the_deployment_is_admitted_under_restricted_pod_security(cluster)
     "action",
     [
         "get secrets",
-        "patch pods",
+        "update pods",
         "create pods --subresource=exec",
         "update nodes",
         "update bufferconfigs",

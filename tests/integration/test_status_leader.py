@@ -52,6 +52,24 @@ async def test_a_missing_leader_comes_first_and_orphans_are_named_without_a_conf
 
 
 @on_both_versions
+async def test_a_lease_that_has_expired_is_held_again_once_it_is_renewed(cluster):
+    async def state():
+        commands = Commands(cluster, cluster.plane.kubeconfig)
+        report = await commands.json("status", f"--leader-elect-namespace={cluster.namespace}")
+        return report["leader"]["state"]
+
+    async def state_after_a_renewal():
+        spec = {"renewTime": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"}
+        await cluster.patch(objects.path_of(lease), {"spec": spec})
+        return await state()
+
+    lease = await add_lease(cluster, 8)
+    await state_after_a_renewal()
+    await eventually(state, equals="Expired")
+
+    await eventually(state_after_a_renewal, equals="Held")
+
+
 @pytest.mark.parametrize("skew", [timedelta(days=-1), timedelta(days=1)], ids=["behind", "ahead"])
 async def test_neither_the_holders_clock_nor_the_users_matters(cluster, skew):
     async def state():

@@ -21,7 +21,7 @@ every BufferConfig would go with it.
       {{- $_ := merge $object.metadata (dict "annotations" (dict "helm.sh/resource-policy" "keep")) }}
     {{- else if eq $object.kind "Deployment" }}
       {{- $_ := include "bufferop.configure" (list $object $) }}
-    {{- else if eq $object.kind "ClusterRole" }}
+    {{- else if and (eq $object.kind "ClusterRole") (eq $object.metadata.name "bufferop") }}
       {{- range $.Values.workloadKinds }}
         {{- $groups := list .apiGroup }}
         {{- $watch := dict "apiGroups" $groups "resources" (list .resource) "verbs" (list "list" "watch") }}

@@ -1,4 +1,4 @@
-"""What a cluster needs besides the CRD: the PriorityClasses, and the operator's permissions."""
+"""What a cluster needs besides the CRD: the PriorityClasses, and the roles."""
 
 import json
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ from bufferop.cluster import capacity_buffer, node_pool
 from bufferop.cluster.well_known import GROUP
 
 Manifest = dict[str, Any]
+
+_RBAC = "rbac.authorization.k8s.io"
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,22 @@ LEASE_PERMISSIONS = (
     Permission("coordination.k8s.io", "leases", ("create",)),
     Permission("coordination.k8s.io", "leases", ("get", "update"), names.OPERATOR),
 )
+READER_PERMISSIONS = (
+    Permission("", "nodes", ("list", "watch")),
+    Permission("scheduling.k8s.io", "priorityclasses", ("list", "watch")),
+    Permission("resource.k8s.io", "deviceclasses", ("list", "watch")),
+    Permission(node_pool.GROUP, "nodepools", ("list", "watch")),
+    # For the operator's flags, and for whether it runs.
+    Permission("apps", "deployments", ("list",), names.OPERATOR),
+    Permission("coordination.k8s.io", "leases", ("get",), names.OPERATOR),
+)
+"""What `status -n` and `plan` read outside the namespace. None of it belongs to a team."""
+NAMESPACE_READER_PERMISSIONS = (
+    Permission(GROUP, names.PLURAL, ("get", "list", "watch")),
+    Permission(capacity_buffer.GROUP, "capacitybuffers", ("list", "watch")),
+    Permission("", "podtemplates", ("list", "watch")),
+)
+"""What they read in it, and the built-in role `admin` lacks."""
 
 
 def priority_classes() -> list[Manifest]:
@@ -101,6 +119,19 @@ def access() -> list[Manifest]:
     ]
 
 
+def reader_roles() -> list[Manifest]:
+    """They are two, as one that is bound across the cluster would show every team's configs."""
+    of_admin = {"labels": {f"{_RBAC}/aggregate-to-admin": "true"}}
+    return [
+        _role("ClusterRole", {"name": names.READER_ROLE}, READER_PERMISSIONS),
+        _role(
+            "ClusterRole",
+            {"name": names.NAMESPACE_READER_ROLE} | of_admin,
+            NAMESPACE_READER_PERMISSIONS,
+        ),
+    ]
+
+
 def to_yaml(manifests: list[Manifest]) -> str:
     import yaml  # The operator imports this module for the permissions alone.
 
@@ -111,16 +142,19 @@ def to_yaml(manifests: list[Manifest]) -> str:
 def _bound_role(
     kind: str, metadata: Manifest, permissions: tuple[Permission, ...]
 ) -> list[Manifest]:
-    rbac = "rbac.authorization.k8s.io"
     account = {"name": names.OPERATOR, "namespace": names.OPERATOR_NAMESPACE}
     binding = {
-        "roleRef": {"apiGroup": rbac, "kind": kind, "name": names.OPERATOR},
+        "roleRef": {"apiGroup": _RBAC, "kind": kind, "name": names.OPERATOR},
         "subjects": [{"kind": "ServiceAccount", **account}],
     }
     return [
-        _object(f"{rbac}/v1", kind, metadata) | {"rules": [each.rule() for each in permissions]},
-        _object(f"{rbac}/v1", f"{kind}Binding", metadata) | binding,
+        _role(kind, metadata, permissions),
+        _object(f"{_RBAC}/v1", f"{kind}Binding", metadata) | binding,
     ]
+
+
+def _role(kind: str, metadata: Manifest, permissions: tuple[Permission, ...]) -> Manifest:
+    return _object(f"{_RBAC}/v1", kind, metadata) | {"rules": [each.rule() for each in permissions]}
 
 
 def _object(api_version: str, kind: str, metadata: Manifest) -> Manifest:

@@ -11,6 +11,8 @@ PLURAL = "bufferconfigs"
 OPERATOR = "bufferop"
 """The name of the Deployment, the service account, the roles and the Lease."""
 OPERATOR_NAMESPACE = "bufferop-system"
+READER_ROLE = "bufferop-reader"
+NAMESPACE_READER_ROLE = "bufferop-namespace-reader"
 
 BUFFER_CLASS = "buffer-priority-low"
 ANCHOR_CLASS = "buffer-priority-anchor"

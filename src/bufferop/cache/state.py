@@ -7,8 +7,11 @@ from typing import NamedTuple
 
 from bufferop.api.config import BufferConfig
 from bufferop.api.status import Status
+from bufferop.cache.visibility import Visibility
+from bufferop.cache.workload_kinds import NO_RIGHT
 from bufferop.cluster.pod import Pod
 from bufferop.cluster.snapshot import Snapshot
+from bufferop.cluster.workload_kind import WATCHED_KINDS
 from bufferop.diagnosis.buffer import Buffer, buffers_of
 from bufferop.planning.finding import Finding, Reason
 from bufferop.planning.inputs import Inputs, ScaleUpEvent
@@ -27,10 +30,14 @@ class Installed(NamedTuple):
     status: Status
     """As the operator last stored it."""
 
+    @property
+    def is_observed(self) -> bool:
+        return self.status.observed_generation == self.config.generation
+
     def stored(self, *reasons: Reason) -> list[Finding]:
         """The findings of its conditions, for those that only the operator can make."""
-        is_current = self.status.observed_generation == self.config.generation
-        return [each for each in findings_in(self.status) if is_current and each.reason in reasons]
+        found = findings_in(self.status) if self.is_observed else ()
+        return [each for each in found if each.reason in reasons]
 
 
 @dataclass(frozen=True)
@@ -44,6 +51,18 @@ class ClusterState:
     scale_up_events: Mapping[str, ScaleUpEvent] | None = None
     backend_problem: str | None = None
     """Why CapacityBuffers cannot be read, and what to do."""
+    visibility: Visibility = field(default_factory=Visibility)
+
+    def rights_to_workload(self, config: BufferConfig) -> list[str]:
+        """Those that are missing to see the workload that it names, and that one's pods."""
+        if self.visibility.is_whole or (key := config.workload_key) is None:
+            return []
+        kind, namespace, _ = key
+        if kind in WATCHED_KINDS:
+            return self.visibility.lacks("pods", f"{kind.lower()}s", namespace=namespace)
+        if self.snapshot.unreadable_workloads.get(key, "").startswith(NO_RIGHT):
+            return [f"list the kind {kind} and get its scale in namespace {namespace}"]
+        return self.visibility.lacks("pods", namespace=namespace)
 
     def memories(self, now: datetime) -> dict[tuple[str, str], Memory]:
         return {key: self.memory(*each, now) for key, each in self.installed.items()}

@@ -19,6 +19,7 @@ from bufferop.kube.errors import ApiError, KubeError, TransportError, has_status
 T = TypeVar("T")
 Manifest = dict[str, Any]
 
+NO_RIGHT = "A right is missing."
 _LONGEST_SELECTOR = 4096
 
 
@@ -42,7 +43,7 @@ class Resource:
             return error
         group = self.api_version.rpartition("/")[0]
         return Unreadable(
-            f"A right is missing. Grant list and watch on {self.plural}, and get on"
+            f"{NO_RIGHT} Grant list and watch on {self.plural}, and get on"
             f' {self.plural}/scale, in the API group "{group}" across the cluster. With Helm, add'
             f' {{apiGroup: "{group}", resource: {self.plural}}} to the value workloadKinds.'
         )

@@ -9,6 +9,7 @@ import asyncio
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import aclosing
+from functools import partial
 from itertools import islice
 from typing import Generic, TypeVar
 
@@ -48,6 +49,8 @@ class Informer(Generic[T]):
         self.synced = asyncio.Event()
         """Set once the handlers have had a whole list, and clear while they are given another."""
         self._watcher = Watcher(client, path, codec, watchdog, timing)
+        self._paths = [path] if isinstance(path, str) else path
+        self._sibling = partial(Informer[T], client, codec=codec, watchdog=watchdog, timing=timing)
         self.optional = timing.optional_retry is not None
         self.unavailable: KubeError | None = None
         """Why an optional resource cannot be read. Its store is then empty, and counts as fresh."""
@@ -69,6 +72,12 @@ class Informer(Generic[T]):
     def age(self) -> float:
         """Seconds since the last sign that the store is current."""
         return monotonic() - self._heard_at
+
+    def within(self, namespace: str) -> "Informer[T]":
+        """A new one for the same resource and handlers, in one namespace."""
+        split = (each.rpartition("/") for each in self._paths)
+        paths = [f"{root}/namespaces/{namespace}/{resource}" for root, _, resource in split]
+        return self._sibling(paths, handlers=self.handlers)
 
     async def list_once(self) -> None:
         """Fill the store, or raise KubeError. Should `run` follow, it watches from there."""

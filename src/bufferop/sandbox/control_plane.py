@@ -19,6 +19,7 @@ from bufferop.sandbox.processes import LOOPBACK, Process, free_ports
 
 # Not the node lifecycle controller: it would find that no kubelet reports, and evict everything.
 CONTROLLERS = (
+    "clusterrole-aggregation",
     "daemonset",
     "deployment",
     "disruption",

@@ -4,13 +4,14 @@ import typer
 
 
 def manifests() -> None:
-    """Print the CRD and the PriorityClasses. A local `bufferop run` needs them.
+    """Print the CRD, the PriorityClasses and the reader roles, for a local `bufferop run`.
 
     \b
     Example:
       bufferop manifests | kubectl apply -f -
     """
     from bufferop.api.crd import custom_resource_definition
-    from bufferop.api.install import priority_classes, to_yaml
+    from bufferop.api.install import priority_classes, reader_roles, to_yaml
 
-    typer.echo(to_yaml([custom_resource_definition(), *priority_classes()]), nl=False)
+    objects = [custom_resource_definition(), *priority_classes(), *reader_roles()]
+    typer.echo(to_yaml(objects), nl=False)

@@ -25,7 +25,10 @@ class CannotRead(Exception):
 
 
 class Forbidden(CannotRead):
-    """These credentials lack the right."""
+    def __init__(self, right: str, remedy: str = "Grant the read rules of manifests/rbac.yaml"):
+        super().__init__(
+            f"these credentials may not {right}. {remedy}, or choose another --context."
+        )
 
 
 async def list_once(resource: str, informer: Informer[Any]) -> bool:
@@ -39,10 +42,7 @@ async def list_once(resource: str, informer: Informer[Any]) -> bool:
             if error.status == HTTPStatus.NOT_FOUND and resource == names.PLURAL:
                 return False
             if error.status == HTTPStatus.FORBIDDEN:
-                raise Forbidden(
-                    f"these credentials may not list {resource} across the cluster. Grant the read"
-                    " rules of manifests/rbac.yaml, or choose another --context."
-                ) from None
+                raise Forbidden(f"list {resource} across the cluster") from None
             if not (tries_left and (error.transient or error.status == HTTPStatus.GONE)):
                 raise
             await asyncio.sleep(backoff.fail(error.retry_after))

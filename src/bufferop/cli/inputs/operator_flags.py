@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from http import HTTPStatus
 from typing import Any
 
 import typer
@@ -13,6 +14,7 @@ from bufferop.cli.flags.values import is_true, namespace_name
 from bufferop.cli.inputs.container_flags import flags_in
 from bufferop.cluster import wire
 from bufferop.kube.client import Client
+from bufferop.kube.errors import ApiError
 from bufferop.planning.policy import Policy
 
 
@@ -54,12 +56,20 @@ class _List(Struct):
     items: list[_Deployment] | None
 
 
-async def deployed_flags(client: Client) -> dict[str, str]:
-    """By parameter name. There are none, unless one Deployment is plainly the operator."""
+async def deployed_flags(client: Client, *, by_name: bool = False) -> dict[str, str] | None:
+    """By parameter name. There are none, unless one Deployment is plainly the operator.
+
+    The reader role allows only a list `by_name`. The answer is None if that is forbidden too.
+    """
     params = {"labelSelector": f"app.kubernetes.io/name={names.OPERATOR}", "limit": "100"}
-    body = await client.request("GET", "/apis/apps/v1/deployments", params=params)
+    params |= {"fieldSelector": f"metadata.name={names.OPERATOR}"} if by_name else {}
     try:
+        body = await client.request("GET", "/apis/apps/v1/deployments", params=params)
         found = json.decode(body, type=_List).items or []
+    except ApiError as error:
+        if error.status != HTTPStatus.FORBIDDEN:
+            raise
+        return None
     except DecodeError:
         return {}
     found = [each for each in found if each.metadata.namespace == names.OPERATOR_NAMESPACE] or found

@@ -7,11 +7,15 @@ from typing import Literal
 from msgspec import Struct
 
 from bufferop.api.schedule import Schedule
-from bufferop.cluster.quantity import format_amount
+from bufferop.api.status import GroupStatus, Status
+from bufferop.cache.state import ClusterState
+from bufferop.cluster.karpenter import NODE_POOL_LABEL
+from bufferop.cluster.quantity import Resources, format_amount
 from bufferop.planning.finding import Finding, Severity
 from bufferop.planning.key import GroupKey
 from bufferop.planning.plan import Plan
 from bufferop.planning.rules.schedules import is_open, next_change
+from bufferop.planning.sizing.cooldown import Wait
 
 
 class Report(Struct, rename="camel", kw_only=True):
@@ -78,29 +82,50 @@ class GroupReport(Report, kw_only=True):
 
 
 def group_reports(planned: Plan) -> list[GroupReport]:
-    reports = []
-    for status in planned.status.groups:
-        plan = planned.groups.get(GroupKey.of(status))
-        requests = sorted(plan.group.template.requests.items()) if plan else []
-        wait = plan.target.wait if plan else None
-        reports.append(
-            GroupReport(
-                type=status.type,
-                anchor=status.anchor,
-                pool=status.pool,
-                domain=status.domain,
-                shape=status.shape,
-                requests={name: format_amount(name, amount) for name, amount in requests if amount},
-                wanted=status.wanted,
-                target=status.target,
-                current=status.current,
-                ready=status.ready,
-                outdated=status.outdated or 0,
-                explanation=status.explanation,
-                cooldown=Cooldown(direction=wait.direction, until=wait.until) if wait else None,
-            )
-        )
-    return reports
+    return [
+        group_report(status, plan.group.template.requests, plan.target.wait)
+        if (plan := planned.groups.get(GroupKey.of(status)))
+        else group_report(status, {}, None)
+        for status in planned.status.groups
+    ]
+
+
+def group_report(status: GroupStatus, requests: Resources, wait: Wait | None) -> GroupReport:
+    amounts = sorted(requests.items())
+    return GroupReport(
+        type=status.type,
+        anchor=status.anchor,
+        pool=status.pool,
+        domain=status.domain,
+        shape=status.shape,
+        requests={name: format_amount(name, amount) for name, amount in amounts if amount},
+        wanted=status.wanted,
+        target=status.target,
+        current=status.current,
+        ready=status.ready,
+        outdated=status.outdated or 0,
+        explanation=status.explanation,
+        cooldown=Cooldown(direction=wait.direction, until=wait.until) if wait else None,
+    )
+
+
+class LeftOut(Report):
+    """What cannot be told with these credentials."""
+
+    keys: tuple[str, ...]
+    """Those of the item that are null or incomplete for it."""
+    figure: str
+    needs: list[str]
+    """The missing rights."""
+
+
+def without_node_pools(groups: Iterable[GroupReport], cluster: ClusterState) -> list[LeftOut]:
+    """Karpenter's settings bear only on anchors."""
+    needs = cluster.visibility.lacks("nodepools")
+    labels = (node.labels for node in cluster.snapshot.nodes.values())
+    if needs and any(e.anchor for e in groups) and any(NODE_POOL_LABEL in e for e in labels):
+        return [LeftOut(("findings",), "What Karpenter's NodePools mean for the anchors", needs)]
+    return []
 
 
 class PrePullReport(Report, kw_only=True):
@@ -110,8 +135,8 @@ class PrePullReport(Report, kw_only=True):
     failed_nodes: int
 
 
-def pre_pull_of(planned: Plan) -> PrePullReport | None:
-    if (status := planned.status.pre_pull) is None:
+def pre_pull_of(of_config: Status) -> PrePullReport | None:
+    if (status := of_config.pre_pull) is None:
         return None
     return PrePullReport(**status.model_dump(exclude={"failure"}, by_alias=False))
 

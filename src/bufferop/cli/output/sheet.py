@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from rich.console import Console
 from rich.text import Text
 
-from bufferop.cli.output.report import FindingReport, GroupReport, PrePullReport, Window
+from bufferop.cli.output.report import FindingReport, GroupReport, LeftOut, PrePullReport, Window
 from bufferop.cli.output.text import counted, printable, shape_in_words
 from bufferop.planning.finding import some
 from bufferop.planning.key import in_domain
@@ -64,6 +64,15 @@ class Sheet:
     def findings(self, findings: Iterable[FindingReport]) -> None:
         for each in findings:
             self.row(each.severity, (each.reason, _SEVERITIES[each.severity]), f": {each.message}")
+
+    def left_out(self, gaps: Iterable[LeftOut]) -> None:
+        by_rights: dict[str, list[str]] = {}
+        for each in gaps:
+            by_rights.setdefault(", and to ".join(each.needs), []).append(each.figure)
+        for rights, figures in by_rights.items():
+            self.row("left out", f"For lack of the right to {rights}:")
+            for figure in figures:
+                self.row("", (f"{figure}.", "dim"))
 
     def _add(self, lead: Text, parts: Iterable[Part]) -> None:
         styled = (each if isinstance(each, tuple) else (each, "") for each in parts)

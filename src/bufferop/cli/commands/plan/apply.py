@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from http import HTTPStatus
+from typing import Any
 
 from bufferop.api import names
 from bufferop.api.config import read_config
@@ -16,7 +17,7 @@ from bufferop.cli.commands.plan.forecast import forecast
 from bufferop.cli.commands.plan.merge import LiveSpec, applied, differences
 from bufferop.cli.commands.plan.report import PlanReport
 from bufferop.cli.commands.plan.total import totals_of
-from bufferop.cli.inputs.cluster import Reader
+from bufferop.cli.inputs.cluster import Reader, read_cluster
 from bufferop.cli.inputs.configs import Validation, ValidConfig
 from bufferop.cluster.workload_kind import WorkloadKey
 from bufferop.kube.client import Client
@@ -35,11 +36,33 @@ class Application:
     missing_namespaces: set[str] = field(default_factory=set)
     named: set[WorkloadKey] = field(default_factory=set)
     """The workloads of the configs, before and after."""
+    notes: list[str] = field(default_factory=list)
+    """About what could not be read."""
 
-    async def read_namespaces(self, client: Client, *, has_crd: bool) -> None:
-        for namespace in {
-            each.document.namespace or self.namespace for each in self.checked.configs
-        }:
+    async def read_cluster(self, client: Client, flags: dict[str, Any]) -> Reader:
+        own, of_workloads = set[str](), set[str]()
+        for each in self.checked.configs:
+            own.add(namespace := each.document.namespace or self.namespace)
+            if reference := each.spec.buffer_pods.workload:
+                of_workloads.add(reference.key(namespace)[1])
+        reader = await read_cluster(client, flags, needed=(), namespaces=own | of_workloads)
+        for namespace in sorted(own):
+            reader.require(names.PLURAL, "pods", "resourcequotas", namespace=namespace)
+        reader.require("nodes", "priorityclasses")
+        if reader.deployed is None:
+            self.notes.append(
+                f"These credentials may not list the Deployment {names.OPERATOR}, so this plan"
+                " knows none of the operator's flags but those that are passed to it. The"
+                f" ClusterRole {names.READER_ROLE} has that right."
+            )
+        await self._read_namespaces(client, own, has_crd=reader.has_crd)
+        await self._read_workloads(reader)
+        return reader
+
+    async def _read_namespaces(
+        self, client: Client, namespaces: set[str], *, has_crd: bool
+    ) -> None:
+        for namespace in namespaces:
             try:
                 await client.request("GET", f"/api/v1/namespaces/{namespace}")
             except ApiError as error:
@@ -51,7 +74,7 @@ class Application:
                 for each in json.loads(await client.request("GET", path))["items"]:
                     self.live[namespace, each["metadata"]["name"]] = LiveSpec.of(each)
 
-    async def read_workloads(self, reader: Reader) -> None:
+    async def _read_workloads(self, reader: Reader) -> None:
         installed = reader.state().installed
         for each in self.checked.configs:
             key = each.document.namespace or self.namespace, each.document.name
@@ -66,6 +89,7 @@ class Application:
         self, cluster: ClusterState, now: datetime, *, cooldowns: bool, pricing: Pricing | None
     ) -> PlanReport:
         notes = list(add_dependencies(cluster.snapshot, self.documents, self.namespace, self.named))
+        notes += self.notes
         if not cluster.has_crd:
             for manifest in priority_classes():
                 add_class(cluster.snapshot, manifest)

@@ -52,7 +52,6 @@ def plan(
     """
     from bufferop.cli.commands.plan.apply import Application, misplaced
     from bufferop.cli.commands.plan.output import plan_text
-    from bufferop.cli.inputs.cluster import read_cluster
     from bufferop.cli.inputs.configs import validate_configs
     from bufferop.cli.inputs.connection import default_namespace, with_client
     from bufferop.cli.output.formats import FORMATS
@@ -71,17 +70,15 @@ def plan(
     flags = policy.policy_fields(invocation.params)
 
     async def show(client: Client) -> None:
-        reader = await read_cluster(client, flags)
+        reader = await application.read_cluster(client, flags)
         now = at or datetime.now(UTC).replace(microsecond=0)
-        await application.read_namespaces(client, has_crd=reader.has_crd)
-        await application.read_workloads(reader)
         report = application.plan(reader.state(), now, cooldowns=at is None, pricing=pricing)
         if output == "table":
             console = new_console()
             console.print(plan_text(report, console))
         else:
             typer.echo(FORMATS[output](report), nl=False)
-        if not all(each.valid for each in report.items):
+        if any(each.valid is False for each in report.items):
             raise typer.Exit(1)
 
     with_client(show, kubeconfig, context)

@@ -14,13 +14,22 @@ from bufferop.cache.state import ClusterState
 from bufferop.cli.commands.plan.cost import cost_forecast, unpriced
 from bufferop.cli.commands.plan.dry_run import DryRun, Progress, occupy_virtual_room
 from bufferop.cli.commands.plan.karpenter import karpenters_choice, needs_larger_nodes
+from bufferop.cli.commands.plan.left_out import as_far_as_seen
 from bufferop.cli.commands.plan.report import BufferForecast, GroupForecast
-from bufferop.cli.output.report import finding_reports, group_reports, pre_pull_of, windows_of
+from bufferop.cli.output.report import (
+    GroupReport,
+    finding_reports,
+    group_reports,
+    pre_pull_of,
+    windows_of,
+)
+from bufferop.cli.output.stored_groups import stored_groups
 from bufferop.cluster.capacity_buffer import CapacityBuffer
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.cluster.well_known import DOMAIN_LABEL
 from bufferop.planning.diff.members import Health
 from bufferop.planning.finding import Finding
+from bufferop.planning.groups.group import Groups
 from bufferop.planning.inputs import Inputs
 from bufferop.planning.key import GroupKey
 from bufferop.planning.memory import Memory
@@ -69,7 +78,13 @@ def forecast(
         edit.end_cooldowns()
     cluster.share_out(after, now)
     dry_run.run(inputs_of)
-    return [each.report(full_plan(inputs_of(each.progress.memory)), now) for each in edits.values()]
+    items = []
+    for edit in edits.values():
+        item = edit.report(full_plan(inputs_of(memory := edit.progress.memory)), now)
+        items.append(
+            as_far_as_seen(item, edit.groups_at_first, memory.config, cluster, edit.stored)
+        )
+    return items
 
 
 class _Edit:
@@ -87,6 +102,7 @@ class _Edit:
     ) -> None:
         self.pricing = pricing
         self.before: Plan | None = None
+        self.groups_at_first: Groups = {}
         self._spec = spec
         self._snapshot = cluster.snapshot
         self._old = cluster.installed.get(key)
@@ -100,9 +116,15 @@ class _Edit:
             generation = old.generation + (self._action != "unchanged")
             config = replace(config, uid=old.uid, generation=generation, created=old.created)
         status = status if cooldowns else status.model_copy(update={"groups": []})
+        self.stored: list[GroupReport] = []
+        """The operator's groups, where they stand in for those that cannot be worked out."""
+        is_current = cooldowns and self._action == "unchanged" and not cluster.visibility.is_whole
+        if is_current and self._old is not None and self._old.is_observed:
+            self.stored = list(stored_groups(self._old, cluster, now))
         self.progress = Progress(cluster.memory(_with(config, pricing=pricing), status, now))
 
     def begin(self, first: Plan) -> None:
+        self.groups_at_first = {key: each.group for key, each in first.groups.items()}
         off = {"wanted": 0, "target": 0, "cooldown": None, "explanation": "Switched off."}
         old = group_reports(self.before) if self.before else []
         groups = [structs.replace(each, **off) for each in old]
@@ -173,7 +195,7 @@ class _Edit:
             cost=cost_forecast(self.before, last, new_nodes, choice, pricing, snapshot, now)
             if pricing
             else None,
-            pre_pull=pre_pull_of(last),
+            pre_pull=pre_pull_of(last.status),
             windows=windows_of(self._spec.schedules, now),
             findings=finding_reports([*errors, *unfilled, *warnings, *unpriced(last, pricing)]),
         )

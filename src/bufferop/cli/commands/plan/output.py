@@ -31,20 +31,27 @@ def plan_text(report: PlanReport, console: Console) -> Text:
 
 
 def _add_buffer(sheet: Sheet, buffer: BufferForecast, now: datetime) -> None:
-    verdict = (buffer.action, "green") if buffer.valid else ("invalid", "red")
+    verdict = ("invalid", "red") if buffer.valid is False else (buffer.action, "green")
     sheet.heading((f"{buffer.namespace}/{buffer.name}", "bold"), "  ", verdict)
     for group in buffer.groups:
         if not (group.is_idle and len(buffer.groups) > 1):
             _add_group(sheet, group, now)
     if buffer.valid:
-        sheet.row("nodes", _nodes(buffer))
-        _add_cost(sheet, buffer)
+        if buffer.extra_nodes is not None:
+            sheet.row("nodes", _nodes(buffer))
+        if not any("cost" in each.keys for each in buffer.left_out):
+            _add_cost(sheet, buffer)
     sheet.images(buffer.pre_pull)
     sheet.windows(buffer.windows, now)
     sheet.findings(buffer.findings)
+    sheet.left_out(buffer.left_out)
 
 
 def _add_group(sheet: Sheet, group: GroupForecast, now: datetime) -> None:
+    if group.create is None or group.delete is None or group.settles_at is None:
+        sizes = f"{group.current} now, {group.wanted} wanted", "bold"
+        sheet.group(group, sizes, shape_and_pool(group))
+        return
     writes = {"delete": group.delete, "create": group.create}
     steps = ", ".join(f"{verb} {pods}" for verb, pods in writes.items() if pods)
     after = group.current + group.create - group.delete
@@ -96,7 +103,7 @@ def _add_cost(sheet: Sheet, buffer: BufferForecast) -> None:
     if cost.per_month_over_schedules is not None:
         sheet.row("", f"{monthly(cost.per_month_over_schedules)}, averaged over the schedules")
     if cost.extra_nodes_per_month or cost.extra_nodes_per_month_range:
-        extra = monthly(cost.extra_nodes_per_month, cost.extra_nodes_per_month_range)
+        extra = monthly(cost.extra_nodes_per_month or 0, cost.extra_nodes_per_month_range)
         sheet.row("", f"{extra} for the extra nodes in full")
     _add_node_cost(sheet, cost, [buffer])
     for window in cost.one_date_windows:
@@ -108,6 +115,8 @@ def _add_node_cost(
     sheet: Sheet, cost: CostForecast | CostTotal, buffers: Collection[BufferForecast]
 ) -> None:
     """Left out where it would repeat the extra nodes, or where some pods' nodes are unknown."""
+    if cost.nodes_per_month is None:
+        return
     repeats = cost.nodes_per_month and cost.nodes_per_month == cost.extra_nodes_per_month
     if not (repeats or any(each.pods_without_node for each in buffers)):
         words = node_cost(cost.nodes_per_month, cost.currency)
@@ -122,7 +131,7 @@ def _add_totals(sheet: Sheet, report: PlanReport) -> None:
         ]
         _add_total(sheet, total, priced)
     if left_out := len(report.items) - sum(each.configs for each in report.totals):
-        sheet.row("left out", f"{counted(left_out, 'config')}, invalid or with no prices")
+        sheet.row("left out", f"{counted(left_out, 'config')}, invalid or with no cost")
     if any(each.cost and each.node_size_chosen_by for each in report.items):
         sheet.row("", "This is for new nodes like today's.")
 

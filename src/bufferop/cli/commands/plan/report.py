@@ -3,13 +3,20 @@
 from datetime import datetime
 from typing import Literal
 
-from bufferop.cli.output.report import FindingReport, GroupReport, PrePullReport, Report, Window
+from bufferop.cli.output.report import (
+    FindingReport,
+    GroupReport,
+    LeftOut,
+    PrePullReport,
+    Report,
+    Window,
+)
 
 
 class GroupForecast(GroupReport, kw_only=True):
-    create: int = 0
-    delete: int = 0
-    settles_at: int = 0
+    create: int | None = 0
+    delete: int | None = 0
+    settles_at: int | None = 0
     """The size once the cooldowns have ended and the nodes have come."""
 
 
@@ -32,9 +39,9 @@ class CostForecast(Report, kw_only=True):
     per_month: float
     per_month_before: float
     per_month_over_schedules: float | None
-    nodes_per_month: float
+    nodes_per_month: float | None
     """The nodes, new or not, that will exist only for its placeholders."""
-    extra_nodes_per_month: float
+    extra_nodes_per_month: float | None
     per_month_range: CostRange | None = None
     extra_nodes_per_month_range: CostRange | None = None
     """Each range is None unless Karpenter's choice of nodes bears on the figure."""
@@ -50,8 +57,8 @@ class CostTotal(Report, kw_only=True):
     per_month: float
     per_month_before: float
     per_month_over_schedules: float | None
-    nodes_per_month: float
-    extra_nodes_per_month: float
+    nodes_per_month: float | None
+    extra_nodes_per_month: float | None
     one_date_windows: float
 
 
@@ -59,11 +66,11 @@ class BufferForecast(Report, kw_only=True):
     namespace: str
     name: str
     action: Literal["create", "update", "unchanged"]
-    valid: bool
+    valid: bool | None
     groups: list[GroupForecast]
-    extra_nodes: int
-    freed_nodes: int
-    pods_without_node: int
+    extra_nodes: int | None
+    freed_nodes: int | None
+    pods_without_node: int | None
     """Those for which no node like the existing ones would do. No estimate includes their nodes."""
     node_size_chosen_by: Literal["Karpenter"] | None = None
     """Set where the extra nodes need not be like those that exist."""
@@ -71,6 +78,8 @@ class BufferForecast(Report, kw_only=True):
     pre_pull: PrePullReport | None
     windows: list[Window]
     findings: list[FindingReport]
+    left_out: list[LeftOut] = []  # noqa: RUF012 (msgspec copies it)
+    """Names each figure above that is None for lack of a right."""
 
 
 class PlanReport(Report, kw_only=True):

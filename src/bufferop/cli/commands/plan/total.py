@@ -26,10 +26,14 @@ def _total(currency: str | None, costs: list[CostForecast]) -> CostTotal:
         per_month=_sum(each.per_month for each in costs),
         per_month_before=_sum(each.per_month_before for each in costs),
         per_month_over_schedules=_sum(averages) if has_schedules else None,
-        nodes_per_month=_sum(each.nodes_per_month for each in costs),
-        extra_nodes_per_month=_sum(each.extra_nodes_per_month for each in costs),
+        nodes_per_month=_sum_if_known([each.nodes_per_month for each in costs]),
+        extra_nodes_per_month=_sum_if_known([each.extra_nodes_per_month for each in costs]),
         one_date_windows=_sum(window.extra for each in costs for window in each.one_date_windows),
     )
+
+
+def _sum_if_known(amounts: list[float | None]) -> float | None:
+    return None if None in amounts else _sum(filter(None, amounts))
 
 
 def _sum(amounts: Iterable[float]) -> float:

@@ -79,7 +79,7 @@ def _cron_job(raw: _CronJob) -> Workload | None:
 
 async def gather(client: Client) -> Evidence:
     reader = await read_cluster(client, {}, needed=("nodes", "pods"))
-    forbidden = set(reader.forbidden)
+    forbidden = set(reader.visibility.required)
 
     async def listed(path: str, codec: Codec[T]) -> dict[str, T]:
         resource, optional = path.rpartition("/")[2], WatchTiming(optional_retry=0)

@@ -57,9 +57,10 @@ def status(
     flags = policy.policy_fields(invocation.params)
 
     async def show(client: Client) -> None:
-        reader = await read_cluster(client, flags)
+        reader = await read_cluster(client, flags, needed=(), namespaces=[where] if where else ())
+        reader.require("bufferconfigs", "pods", namespace=where)
         chosen.check(reader.state())
-        lease = lease_namespace(reader.deployed, leader_elect, leader_elect_namespace)
+        lease = lease_namespace(reader.deployed or {}, leader_elect, leader_elect_namespace)
         if watch:
             with live_status(console, output) as draw:
                 await follow(reader, chosen, lease, draw)

@@ -1,7 +1,8 @@
 """Whether an operator leads, as its Lease shows.
 
 The Lease's age is taken from the API server's clock alone: when it stored the last renewal, and the
-date of its answer. So neither the operator's clock nor the user's need be right.
+date of its answer. So neither the operator's clock nor the user's need be right. Before
+Kubernetes 1.25 the server does not note the time of a renewal, so the holder's word counts there.
 """
 
 from datetime import UTC, datetime, timedelta
@@ -17,6 +18,7 @@ from bufferop.kube.errors import KubeError, has_status
 
 # The rest of the status does not wait long for this.
 _TIMEOUT = 3.0
+_DATES_EVERY_WRITE = (1, 25)
 
 State = Literal["Held", "Absent", "Released", "Expired", "Unknown", "NotElected"]
 
@@ -61,7 +63,9 @@ class _Lease(Struct):
         return max(renewals, default=self.spec.renew_time)
 
 
-async def read_leader(client: Client, namespace: str | None) -> Leader:
+async def read_leader(
+    client: Client, namespace: str | None, version: tuple[int, int] | None = None
+) -> Leader:
     """`namespace` is the Lease's, or None if the operator runs without one."""
     if namespace is None:
         return Leader(state="NotElected", message="The operator runs with --no-leader-elect.")
@@ -76,7 +80,9 @@ async def read_leader(client: Client, namespace: str | None) -> Leader:
         why = "these credentials may not" if has_status(error, HTTPStatus.FORBIDDEN) else error
         return Leader(state="Unknown", message=f"Cannot get the {name}: {why}.")
 
-    holder, renewed = lease.spec.holder_identity, lease.renewed
+    is_undated = version is not None and version < _DATES_EVERY_WRITE
+    holder = lease.spec.holder_identity
+    renewed = lease.spec.renew_time if is_undated else lease.renewed
     if not (holder and renewed):
         return _missing("Released", f"Nobody holds the {name}.", namespace)
     if (now or datetime.now(UTC)) - renewed > timedelta(seconds=lease.spec.lease_duration_seconds):

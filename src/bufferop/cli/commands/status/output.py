@@ -20,6 +20,9 @@ def status_text(report: StatusReport, console: Console) -> Text:
         sheet.heading(("No leader", "bold red"), f": {report.leader.message}")
     elif report.leader.state == "Unknown":
         sheet.heading((f"Leader unknown: {report.leader.message}", "dim"))
+    if report.items and report.missing_rights:
+        rights = ", or ".join(report.missing_rights)
+        sheet.heading((f"As the operator stored it: these credentials may not {rights}.", "dim"))
     for each in report.items:
         _add_buffer(sheet, each, report.time)
     if len(report.items) > 1 and report.totals:
@@ -62,6 +65,7 @@ def _add_buffer(sheet: Sheet, buffer: BufferStatus, now: datetime) -> None:
     sheet.images(buffer.pre_pull)
     sheet.windows(buffer.windows, now)
     sheet.findings(buffer.findings)
+    sheet.left_out(buffer.left_out)
 
 
 def _add_totals(sheet: Sheet, report: StatusReport) -> None:

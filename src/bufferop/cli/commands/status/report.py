@@ -1,10 +1,14 @@
 """What `status` reports. As JSON, in camel case, every field here is public.
 
-Each config is planned anew, so the report is right although no operator runs.
+Each config is planned anew, so the report is right although no operator runs. Credentials that do
+not show the whole cluster get the operator's stored figures instead.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
+from typing import Literal
+
+from msgspec import structs
 
 from bufferop.api.config import BufferConfig
 from bufferop.api.status import Status
@@ -13,6 +17,7 @@ from bufferop.cli.commands.status.leader import Leader
 from bufferop.cli.output.report import (
     FindingReport,
     GroupReport,
+    LeftOut,
     PrePullReport,
     Report,
     Window,
@@ -20,14 +25,19 @@ from bufferop.cli.output.report import (
     group_reports,
     pre_pull_of,
     windows_of,
+    without_node_pools,
 )
+from bufferop.cli.output.stored_groups import stored_groups
+from bufferop.planning.finding import Finding
 from bufferop.planning.plan import Plan
 from bufferop.planning.reasons import OnlyInCommands, Ready
-from bufferop.status.conditions import gravest_first
+from bufferop.status.conditions import findings_in, gravest_first
 from bufferop.status.effective.surroundings import orphans
 from bufferop.status.report import full_plan
 
 _UNSEEN = OnlyInCommands.NotObserved("No operator has acted on this version of the spec yet.")
+_LATE = "The operator has not said why yet. If that lasts, check that it runs."
+_COSTS = ("costPerMonth", "nodeCostPerMonth")
 # Only the operator knows how long a CapacityBuffer has lacked room, and what was said of it.
 _OF_THE_BACKEND = (Ready.BackendUnavailable, Ready.AutoscalerDeclined, Ready.NoAutoscalerResponse)
 
@@ -55,6 +65,7 @@ class BufferStatus(Report, kw_only=True):
     pre_pull: PrePullReport | None
     windows: list[Window]
     findings: list[FindingReport]
+    left_out: list[LeftOut]
 
 
 class Orphans(Report, kw_only=True):
@@ -73,6 +84,10 @@ class Total(Report, kw_only=True):
 class StatusReport(Report, kw_only=True):
     time: datetime
     leader: Leader
+    source: Literal["cluster", "status"]
+    """Whether the figures are worked out anew, or are those that the operator stored."""
+    missing_rights: list[str]
+    """Those for lack of which they are the latter."""
     items: list[BufferStatus]
     totals: list[Total]
     orphans: list[Orphans]
@@ -85,19 +100,36 @@ def status_report(
     leader: Leader,
     with_orphans: Iterable[str],
 ) -> StatusReport:
-    memories, items = cluster.memories(now), []
-    cluster.share_out(memories.values(), now)
-    for each in chosen:
-        memory = memories[each.config.namespace, each.config.name]
-        items.append(_status(each, full_plan(cluster.inputs(memory, memories.values(), now)), now))
+    visibility = cluster.visibility
+    if visibility.is_whole:
+        items = list(_planned(chosen, cluster, now))
+    else:
+        items = [_as_stored(each, cluster, leader, now) for each in chosen]
     orphaned = [
         Orphans(namespace=each, pods=len(cluster.snapshot.orphans_in(each)), message=found.message)
         for each in with_orphans
         for found in orphans(each, cluster.snapshot)
     ]
     return StatusReport(
-        time=now, leader=leader, items=items, totals=_totals(items), orphans=orphaned
+        time=now,
+        leader=leader,
+        source="cluster" if visibility.is_whole else "status",
+        missing_rights=visibility.lacks(*visibility.required),
+        items=items,
+        totals=_totals(items),
+        orphans=orphaned,
     )
+
+
+def _planned(
+    chosen: Iterable[Installed], cluster: ClusterState, now: datetime
+) -> Iterator[BufferStatus]:
+    memories = cluster.memories(now)
+    cluster.share_out(memories.values(), now)
+    for each in chosen:
+        memory = memories[each.config.namespace, each.config.name]
+        item = _status(each, full_plan(cluster.inputs(memory, memories.values(), now)), now)
+        yield structs.replace(item, left_out=without_node_pools(item.groups, cluster))
 
 
 def _totals(items: Iterable[BufferStatus]) -> list[Total]:
@@ -117,8 +149,6 @@ def _totals(items: Iterable[BufferStatus]) -> list[Total]:
 
 
 def _status(installed: Installed, planned: Plan, now: datetime) -> BufferStatus:
-    config, stored = installed
-    unseen = [] if stored.observed_generation == config.generation else [_UNSEEN]
     unfilled = [each for each in planned.findings if each.reason.severity == "unfilled"]
     others = [each for each in planned.findings if each not in unfilled]
     unfilled = (unfilled and installed.stored(Ready.CreateRefused)) or unfilled
@@ -126,24 +156,68 @@ def _status(installed: Installed, planned: Plan, now: datetime) -> BufferStatus:
         unfilled = installed.stored(*_OF_THE_BACKEND) or unfilled
     if planned.deletes or planned.unused_objects:
         unfilled = installed.stored(Ready.DeleteRefused) or unfilled
-    ready = planned.status.condition("Ready")
-    assert ready is not None
-    statistics = planned.status.statistics
+    return _item(installed, planned.status, group_reports(planned), unfilled, others, now)
+
+
+def _as_stored(
+    installed: Installed, cluster: ClusterState, leader: Leader, now: datetime
+) -> BufferStatus:
+    config, status = installed
+    groups, found = list(stored_groups(installed, cluster, now)), list(findings_in(status))
+    unfilled = [each for each in found if each.reason.severity == "unfilled"]
+    others = [each for each in found if each not in unfilled]
+    if not any(each.reason in (Ready.Invalid, Ready.Suspended) for each in found):
+        unfilled = unfilled or [
+            Ready.WaitingForNodes(f"{each.ready} of {each.desired} {each.key} are running. {_LATE}")
+            for each in groups
+            if each.ready < each.desired
+        ]
+    left_out, needs = [], cluster.visibility.lacks(*cluster.visibility.required)
+    if not installed.is_observed:
+        keys = ("groups", "findings", "roomForPods", *_COSTS)
+        left_out.append(LeftOut(keys, "All figures for this version of the spec", needs))
+        status = status.model_copy(update={"conditions": [], "statistics": None})
+        unfilled, others = [], []
+    elif leader.is_missing or [e.ready for e in groups] != [e.ready for e in status.groups]:
+        figure = "The room and the cost, as the stored ones may be out of date"
+        left_out.append(LeftOut(("roomForPods", *_COSTS), figure, needs))
+        status = status.model_copy(update={"statistics": None})
+    if any(not (each.anchor or each.requests) for each in groups) and (
+        rights := cluster.rights_to_workload(config)
+    ):
+        left_out.append(LeftOut(("groups.requests",), "The requests of the buffer pods", rights))
+    return structs.replace(
+        _item(installed, status, groups, unfilled, others, now), left_out=left_out
+    )
+
+
+def _item(
+    installed: Installed,
+    status: Status,
+    groups: list[GroupReport],
+    unfilled: list[Finding],
+    others: list[Finding],
+    now: datetime,
+) -> BufferStatus:
+    config, unseen = installed.config, [] if installed.is_observed else [_UNSEEN]
+    ready, statistics = status.condition("Ready"), status.statistics
+    reason = ready.reason if ready else _UNSEEN.reason.name
     cost = statistics.cost if statistics else None
     return BufferStatus(
         namespace=config.namespace,
         name=config.name,
-        ready=ready.status == "True" and not unfilled,
-        reason=unfilled[0].reason.name if unfilled else ready.reason,
-        groups=group_reports(planned),
+        ready=ready is not None and ready.status == "True" and not unfilled,
+        reason=unfilled[0].reason.name if unfilled else reason,
+        groups=groups,
         room_for_pods=statistics.room_for_pods if statistics else None,
-        adaptive=_learning(config, planned.status),
+        adaptive=_learning(config, status),
         cost_per_month=cost.per_month if cost else None,
         node_cost_per_month=cost.nodes_per_month if cost else None,
         currency=cost.currency if cost else None,
-        pre_pull=pre_pull_of(planned),
+        pre_pull=pre_pull_of(status),
         windows=windows_of(config.spec.schedules if config.spec else (), now),
         findings=finding_reports(gravest_first(unfilled + others) + unseen),
+        left_out=[],
     )
 
 

@@ -65,8 +65,8 @@ async def status_now(
 
     `events` are by namespace. They are kept between calls, so that each paces its requests.
     """
-    leader = await read_leader(reader.client, lease)
-    said = await _scale_up_events(reader, chosen, events)
+    leader = await read_leader(reader.client, lease, reader.cache.snapshot.version)
+    said = await _scale_up_events(reader, chosen, events) if reader.visibility.is_whole else None
     named = (each.config.workload_key for each in chosen.of(reader.state()))
     await reader.workloads.refresh(filter(None, named))
     await reader.cache.consistent()
