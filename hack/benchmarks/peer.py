@@ -43,6 +43,7 @@ class Figures:
     cpu: list = field(default_factory=list)
     memory: list = field(default_factory=list)
     replacements: list = field(default_factory=list)
+    bindings: list = field(default_factory=list)
 
 
 async def run():
@@ -126,6 +127,7 @@ async def compare(box, size):
         ("", "bufferop", "kube-controller-manager", "Ratio", "Target"),
         row("Replacement, median (ms)", lambda f: statistics.median(f.replacements), 1, "0.8"),
         row("The same for floor.py", lambda f: statistics.median(f.replacements), 1, "", floor),
+        row("Until it is bound, median (ms)", lambda f: statistics.median(f.bindings), 1, ""),
         row("Replacement, p99 (ms)", lambda f: p99(f.replacements), 1, ""),
         row("CPU to a full buffer (s)", lambda f: statistics.median(f.cpu), 2, "1.5"),
         row("Peak memory (MiB)", lambda f: statistics.median(f.memory), 0, "0.35"),
@@ -133,7 +135,7 @@ async def compare(box, size):
 
 
 async def take_turn(box, manifest, start, figures):
-    client, pods, added = box.plane.client, {}, asyncio.Queue()
+    client, pods, added, bound = box.plane.client, {}, asyncio.Queue(), asyncio.Queue()
 
     def follow(old, new):
         if (old or new).namespace == NAMESPACE:
@@ -142,6 +144,8 @@ async def take_turn(box, manifest, start, figures):
                 pods[new.uid] = new
             if old is None:
                 added.put_nowait(time.perf_counter())
+            if new and new.node and not (old and old.node):
+                bound.put_nowait(time.perf_counter())
 
     def is_full():
         return len(pods) == BUFFER and all(pod.running for pod in pods.values())
@@ -154,10 +158,11 @@ async def take_turn(box, manifest, start, figures):
         figures.cpu.append(cpu_seconds(process))
         for _ in range(DELETIONS):
             await asyncio.sleep(0.3)  # Each deletion meets a controller with nothing left to do.
-            added, victim = asyncio.Queue(), next(iter(pods.values()))
+            added, bound, victim = asyncio.Queue(), asyncio.Queue(), next(iter(pods.values()))
             sent = time.perf_counter()
             await objects.delete_now(client, pod_path(victim))
             figures.replacements.append(1000 * (await asyncio.wait_for(added.get(), 30) - sent))
+            figures.bindings.append(1000 * (await asyncio.wait_for(bound.get(), 30) - sent))
             await eventually(is_full)
         figures.memory.append(memory_mib(process))
     finally:

@@ -117,21 +117,6 @@ async def test_a_refusal_is_quoted_causes_no_hot_loop_and_heals(cluster, operato
     await config.filled(5)
 
 
-async def test_a_quota_that_real_pods_share_is_reported(cluster):
-    await cluster.add_nodes(1)
-    config = await cluster.add_config(specs.fixed(1, control={"reconcileInterval": 3600}))
-    await config.filled(1)
-    await cluster.deploy("web", 0)
-
-    quota = await cluster.create(
-        "v1", "ResourceQuota", "team", spec={"hard": {"requests.cpu": "9"}}
-    )
-
-    await config.says("Effective", "CompetesForQuota", "ResourceQuota team")
-    await cluster.delete(quota)
-    await config.has("Effective", "GivesRoom")
-
-
 async def test_scraps_on_five_nodes_are_no_room_for_a_pod(cluster):
     await cluster.add_nodes(5, pool(cpu=1))
     await cluster.deploy("web", 5, cpu="850m")

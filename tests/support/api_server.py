@@ -105,7 +105,8 @@ class ApiServer:
         new = _merged(copy.deepcopy(old), merge_patch)
         if new == old:
             return old
-        new["metadata"]["generation"] += new.get("spec") != old.get("spec")
+        is_binding = "nodeName" in merge_patch.get("spec", ())
+        new["metadata"]["generation"] += new.get("spec") != old.get("spec") and not is_binding
         return self._store("MODIFIED", resource, new)
 
     def delete(self, resource, uid):
@@ -230,6 +231,12 @@ class ApiServer:
             if request.body.get("preconditions", {}).get("uid", uid) != uid:
                 raise api_error(409, "the UID in the precondition does not match")
             return self.delete(request.resource, uid)
+        if request.verb == "patch" and request.resource == "pods":
+            lifted = [each["name"] for each in request.body["spec"]["schedulingGates"]]
+            gates = [
+                e for e in manifest["spec"].get("schedulingGates", ()) if e["name"] not in lifted
+            ]
+            return self.update("pods", uid, {"spec": {"schedulingGates": gates or None}})
         if request.verb == "patch":
             return self._store("MODIFIED", request.resource, _patched(manifest, request.body))
         assert request.verb == "get", request

@@ -175,6 +175,7 @@ class VirtualCluster:
         while True:
             await asyncio.sleep(_SCHEDULING_SECONDS)
             waiting = [pod for pod in self.api.objects("pods") if "nodeName" not in pod["spec"]]
+            waiting = [pod for pod in waiting if "schedulingGates" not in pod["spec"]]
             self._schedule(sorted(waiting, key=lambda pod: -pod["spec"].get("priority", 0)))
             # A node or `never_binds` may change with no event about a pod.
             with suppress(TimeoutError):

@@ -18,13 +18,13 @@ from bufferop.cluster.capacity_buffer import (
 )
 from bufferop.cluster.pod import Role
 from bufferop.cluster.well_known import PLACEHOLDER_LABEL
-from bufferop.cluster.workload import DisruptionBudget, Quota
+from bufferop.cluster.workload import DisruptionBudget
 from bufferop.cluster.workload_kind import FailedDryRun
 from bufferop.planning.diff.virtual import manifests
 from bufferop.planning.inputs import ScaleUpEvent
 from bufferop.planning.key import BUFFER_PODS
 from bufferop.planning.policy import Policy
-from bufferop.planning.sizing.caps import allowance_of
+from bufferop.planning.sizing.caps import Claim, allowance_of
 from bufferop.planning.stored_status import trusted
 from bufferop.planning.templates.template import record_of
 from bufferop.scheduling.virtual_pods import place_virtual_pods
@@ -332,7 +332,7 @@ def test_the_buffer_of_an_invalid_config_is_kept_and_counts_against_the_caps():
 
     other, policy = records.config(virtual(6), "other"), Policy(max_placeholders=10)
     allowance = allowance_of(
-        replace_config(other, uid="other"), [planned.claim], world.snapshot, policy
+        Claim(replace_config(other, uid="other"), []), [planned.claim], world.snapshot, policy
     )
     assert planned.unused_objects == []
     assert [each.most(BUFFER_PODS, {})[0] for each in allowance] == [4, 4]
@@ -392,7 +392,6 @@ def test_what_only_real_placeholders_suffer_from_is_not_reported():
     pods["workload"] = {"name": "web", "namespace": "apps"}
     world.edit({"bufferPods": pods, "control": {"yieldToNonPreempting": False}})
     world.put(replace(workload("n"), namespace="buffers", priority=-20))
-    world.snapshot.change_quota(None, Quota("buffers", "all", frozenset({"cpu"}), ()))
     world.snapshot.change_budget(None, DisruptionBudget("buffers", "all", (), False))
 
     status = write(world).status

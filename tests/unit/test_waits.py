@@ -221,3 +221,22 @@ def test_after_the_fix_every_replica_starts_at_once(seed):
 
     assert world.config.spec is not None
     assert launch(world, pod, replicas).waits == 0, fix
+
+
+def test_a_lost_zone_is_the_cause_and_not_the_buffer():
+    spec = buffer(4, per={"topologyKey": ZONE})
+    world = filled(spec, node("a", 5), node("b", 5), node("c", usable=False))
+    for each in list(world.snapshot.nodes.values())[:2]:
+        world.put(web("0", nodeName=each.name, **SPREAD))
+
+    verdict = verdict_on(world, web(**SPREAD))
+
+    assert (verdict.reason, verdict.config) == ("Topology", None)
+    assert "No node in c is usable" in verdict.cause
+
+
+def test_a_buffer_that_larger_pods_used_up_is_told_of_their_shape():
+    result = launch(filled(buffer(4), node()), web("3"), 3)
+
+    assert "It requests 3 cpu, and each of them holds only 1 cpu" in result.verdict.cause
+    assert "requests.cpu to 3" in result.verdict.fix.message

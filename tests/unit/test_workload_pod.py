@@ -192,7 +192,7 @@ def test_placeholders_that_are_sent_elsewhere_or_are_too_small_are_not_effective
 
 def test_a_replica_that_waits_overrules_the_model():
     world = following({"volumes": [{"persistentVolumeClaim": {"claimName": "data"}}]})
-    assert effective(world) == ("True", "VolumesNotModelled", 8)
+    assert effective(world) == ("True", "GivesRoom", 8)
     stuck = replica(nodeName="")
     stuck = replace(stuck, unschedulable=True, status_message="volume node affinity conflict")
 

@@ -42,13 +42,12 @@ spec:
     - name: Effective
       type: string
       jsonPath: .status.conditions[?(@.type=="Effective")].status
+    - name: Limited
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Limited")].reason
     - name: Cooling
       type: string
       jsonPath: .status.conditions[?(@.type=="CoolingDown")].status
-      priority: 1
-    - name: Limited
-      type: string
-      jsonPath: .status.conditions[?(@.type=="Limited")].status
       priority: 1
     - name: Room
       type: integer

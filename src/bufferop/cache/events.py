@@ -23,6 +23,7 @@ _MAX_PAGES = 4
 class _Part(Struct, rename={"token": "continue"}):
     uid: str = ""
     name: str = ""
+    kind: str = ""
     component: str = ""
     token: str = ""
     annotations: dict[str, str] = {}
@@ -33,6 +34,7 @@ class Event(Struct, rename="camel"):
     metadata: _Part = field(default_factory=_Part)
     reason: str = ""
     message: str = ""
+    count: int = 1
     source: _Part | None = None
     reporting_component: str = ""
     first_timestamp: datetime | None = None

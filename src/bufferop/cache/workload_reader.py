@@ -182,7 +182,7 @@ class WorkloadReader:
 
 def _record(kind: str, manifest: Manifest, scale: Scale) -> Workload:
     spec = manifest["spec"] | {"replicas": scale.replicas}
-    raw = json.decode(json.encode(manifest | {"spec": spec}), type=wire.Workload)
+    raw = json.decode(json.encode(manifest | {"spec": spec, "status": {}}), type=wire.Workload)
     workload = decode.workload(kind, raw)
     check_placement(workload)
     return structs.replace(workload, selector=scale.selector)

@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 from bufferop.cluster import well_known
 from bufferop.cluster.anti_affinity import AntiAffinityTerm
@@ -27,6 +27,8 @@ class Admitted(Struct, frozen=True):
     spread: tuple[SpreadConstraint, ...] = ()
     placement: Placement | None = None
     """Only of buffer pods, whose virtual pods copy it."""
+    limits: Resources = field(default_factory=dict)
+    injected: Resources = field(default_factory=dict)
 
     @classmethod
     def of(cls, pod: FullPod) -> Self:
@@ -48,4 +50,6 @@ class Admitted(Struct, frozen=True):
             pod.placement.preempts,
             pod.placement.spread,
             pod.placement if pod.role is Role.BUFFER else None,
+            pod.limits,
+            pod.injected,
         )

@@ -4,14 +4,20 @@ Equal labels, requests and scopes are parsed once and shared between records. Ev
 bounded or ends with its records, so churn cannot grow memory.
 """
 
-import re
 from datetime import datetime
 from functools import lru_cache
 
 from msgspec import json, structs
 
 from bufferop.cluster import karpenter, pulls, well_known, wire
-from bufferop.cluster.decode_requests import decode_conditions, pod_requests, resources_of
+from bufferop.cluster.decode_requests import (
+    decode_conditions,
+    injected_requests,
+    is_resize,
+    pod_limits,
+    pod_requests,
+    resources_of,
+)
 from bufferop.cluster.devices import DeviceClass
 from bufferop.cluster.node import (
     DEPARTURE_TAINTS,
@@ -25,11 +31,13 @@ from bufferop.cluster.node import (
 from bufferop.cluster.placement import placement_of
 from bufferop.cluster.pod import FullPod, Pod, Role
 from bufferop.cluster.quantity import PODS, Resources
+from bufferop.cluster.quota import Quota, Refused, left_of
 from bufferop.cluster.selectors import Labels, Requirement, label_selector
 from bufferop.cluster.sharing import shared
-from bufferop.cluster.workload import DisruptionBudget, PriorityClass, Quota, Workload
+from bufferop.cluster.workload import DisruptionBudget, PriorityClass, Workload
 
 _FINISHED = ("Succeeded", "Failed")
+_DEFERRED = "Deferred"
 _STARTING = ("ContainerCreating", "PodInitializing")
 # Cluster Autoscaler evicts other pods only when they are marked safe to evict.
 _KINDS_THAT_RECREATE_PODS = ("ReplicaSet", "ReplicationController", "StatefulSet", "Job")
@@ -85,6 +93,10 @@ def workload(kind: str, raw: wire.Workload) -> Workload:
         spec = structs.replace(spec, volumes=(wire.Volume(wire.Present()),))
     template = template_pod(raw.metadata, structs.replace(raw.spec.template, spec=spec))
     images = tuple(_interned(each.image) for each in spec.init_containers + spec.containers)
+    # In a rollout all replicas may exist, and one more be refused.
+    missing = max(1, raw.spec.replicas - raw.status.replicas)
+    failures = (each for each in raw.status.conditions if each.type == "ReplicaFailure")
+    refusals = (Refused.of(each.message, missing) for each in failures)
     return Workload(
         kind,
         template.namespace,
@@ -94,6 +106,7 @@ def workload(kind: str, raw: wire.Workload) -> Workload:
         images,
         spec.priority_class_name,
         generation=raw.metadata.generation,
+        refused=next(filter(None, refusals), None),
     )
 
 
@@ -130,8 +143,8 @@ def quota(raw: wire.Quota) -> Quota:
         Requirement(each.scope_name, each.operator, each.values)
         for each in raw.spec.scope_selector.match_expressions
     ]
-    resources = (re.sub(r"^(requests\.|limits\.|count/)", "", name) for name in raw.spec.hard)
-    return Quota(raw.metadata.namespace, raw.metadata.name, frozenset(resources), tuple(scopes))
+    left = left_of(raw.spec.hard, raw.status.used)
+    return Quota(raw.metadata.namespace, raw.metadata.name, left, tuple(scopes))
 
 
 def disruption_budget(raw: wire.DisruptionBudget) -> DisruptionBudget | None:
@@ -144,15 +157,14 @@ def disruption_budget(raw: wire.DisruptionBudget) -> DisruptionBudget | None:
 
 def pod(raw: wire.Pod) -> Pod | None:
     """Return the smallest record that serves, or None for a pod that does not matter now."""
-    owner = _controller(raw.metadata)
+    owner, status = _controller(raw.metadata), raw.status
     if _is_config(owner):
         return full_pod(raw)
     # A gated pod asks for no room yet, and its time at the gate is no wait for a node.
-    if raw.status.phase in _FINISHED or raw.spec.scheduling_gates:
+    if status.phase in _FINISHED or raw.spec.scheduling_gates:
         return None
-    if _is_orphan(raw, owner) or (not raw.spec.node_name and _scheduler_refusal(raw.status)):
-        return full_pod(raw)
-    return _small_pod(raw, owner)
+    waits = is_resize(_DEFERRED, status) if raw.spec.node_name else _scheduler_refusal(status)
+    return full_pod(raw) if waits or _is_orphan(raw, owner) else _small_pod(raw, owner)
 
 
 def full_pod(raw: wire.Pod) -> FullPod:
@@ -168,6 +180,11 @@ def full_pod(raw: wire.Pod) -> FullPod:
         *(getattr(small, name) for name in Pod.__struct_fields__),
         owner_uid=_interned(owner.uid) if owner else "",
         template_hash=_interned(metadata.annotations.template_hash),
+        priority_class=_interned(spec.priority_class_name),
+        limits=pod_limits(spec),
+        injected=injected_requests(spec),
+        gated=wire.Gate(well_known.SCHEDULING_GATE) in spec.scheduling_gates,
+        deferred=is_resize(_DEFERRED, status),
         evictable=_is_evictable(metadata.annotations, owner),
         preempted=any(
             each.reason == "PreemptionByScheduler" and each.status == "True"
@@ -208,6 +225,7 @@ def _small_pod(raw: wire.Pod, owner: wire.Owner | None) -> Pod:
         _shared_time(metadata.creation_timestamp),
         metadata.deletion_timestamp is not None,
         _interned(owner.kind) if owner else "",
+        metadata.generation > 1 and role is Role.WORKLOAD,
     )
 
 

@@ -3,11 +3,12 @@
 from msgspec import json
 
 from bufferop.cluster import wire
-from bufferop.cluster.quantity import Resources, parse_resources, raise_to
+from bufferop.cluster.quantity import Resources, accumulate, parse_resources, raise_to
 from bufferop.cluster.requests import effective_requests, requests_of
 from bufferop.cluster.sharing import shared
 
 _INFEASIBLE = "Infeasible"
+_PAUSE = "pause"
 
 decode_conditions = json.Decoder(tuple[wire.Condition, ...] | None).decode
 
@@ -27,20 +28,41 @@ def pod_requests(spec: wire.PodSpec, status: wire.PodStatus) -> Resources:
         ),
         bytes(spec.resources),
         bytes(spec.overhead),
-        _is_resize_refused(status),
+        is_resize(_INFEASIBLE, status),
     )
 
 
-def _is_resize_refused(status: wire.PodStatus) -> bool:
+def pod_limits(spec: wire.PodSpec) -> Resources:
+    return _total("limits", _lasting(spec))
+
+
+def injected_requests(spec: wire.PodSpec) -> Resources:
+    return _total("requests", _lasting(spec, but=_PAUSE))
+
+
+def is_resize(state: str, status: wire.PodStatus) -> bool:
     """Kubernetes says so in `resize` up to 1.32, and in a condition after that."""
     conditions = bytes(status.conditions)
-    return status.resize == _INFEASIBLE or (
-        _INFEASIBLE.encode() in conditions
+    return status.resize == state or (
+        b"PodResizePending" in conditions
         and any(
-            (each.type, each.reason) == ("PodResizePending", _INFEASIBLE)
+            (each.type, each.reason) == ("PodResizePending", state)
             for each in decode_conditions(conditions) or ()
         )
     )
+
+
+def _lasting(spec: wire.PodSpec, but: str = "") -> tuple[bytes, ...]:
+    sidecars = (each for each in spec.init_containers if each.restart_policy == "Always")
+    return tuple(bytes(e.resources) for e in (*spec.containers, *sidecars) if e.name != but)
+
+
+@shared
+def _total(field: str, containers: tuple[bytes, ...]) -> Resources:
+    total: dict[str, int] = {}
+    for raw in containers:
+        accumulate(total, parse_resources((json.decode(raw) or {}).get(field) or {}))
+    return total
 
 
 @shared

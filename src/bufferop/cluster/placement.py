@@ -28,8 +28,6 @@ class HostPort(NamedTuple):
 
 
 class SpreadConstraint(Struct, frozen=True):
-    """One with DoNotSchedule. The others keep no pod from starting."""
-
     topology_key: str
     max_skew: int
     selector: Selector
@@ -60,6 +58,7 @@ class Placement(Struct, frozen=True, cache_hash=True, weakref=True):
     scope: Scope = Scope()
     anti_affinity: tuple[AntiAffinityTerm, ...] = ()
     spread: tuple[SpreadConstraint, ...] = ()
+    """Those with DoNotSchedule. The others keep no pod from starting."""
     host_ports: tuple[HostPort, ...] = ()
     scheduler_name: str = DEFAULT_SCHEDULER
     preempts: bool = True
@@ -67,6 +66,7 @@ class Placement(Struct, frozen=True, cache_hash=True, weakref=True):
     """Required affinity to other pods."""
     has_resource_claims: bool = False
     has_volume_claims: bool = False
+    soft_spread: tuple[SpreadConstraint, ...] = ()
     raw: tuple[bytes, ...] = ()
 
     def as_written(self) -> dict[str, Any]:
@@ -89,15 +89,18 @@ def placement_of(spec: wire.PodSpec, *, is_daemon: bool = False) -> Placement:
     key = raw, ports, spec.scheduler_name, spec.preemption_policy, claims
     if (placement := _in_use.get(key)) is None:
         written = _parsed(raw)
+        hard, given = hard_spread(written), written.get("topologySpreadConstraints", ())
+        soft = [each for each in given if each not in hard]
         placement = _in_use[key] = Placement(
             Scope.of(written),
             anti_affinity_of(written),
-            tuple(SpreadConstraint.of(each) for each in hard_spread(written)),
+            tuple(SpreadConstraint.of(each) for each in hard),
             ports,
             spec.scheduler_name or DEFAULT_SCHEDULER,
             spec.preemption_policy != "Never",
             bool((written.get("affinity", {}).get("podAffinity") or {}).get(REQUIRED)),
             *claims,
+            soft_spread=tuple(SpreadConstraint.of(each) for each in soft),
             raw=raw,
         )
     return placement

@@ -2,13 +2,13 @@
 
 Most pods only add to totals, so `Pod` leaves out all that changes while one runs: an event that
 changes nothing in the record costs no further work. Placeholders are kept in full, and so are
-pods while the scheduler finds no node for them.
+pods while the scheduler finds no node for them or the kubelet no room for their resize.
 """
 
 from datetime import UTC, datetime
 from enum import Enum, auto
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from bufferop.cluster.anti_affinity import AntiAffinityTerm
 from bufferop.cluster.placement import Placement
@@ -47,6 +47,8 @@ class Pod(Struct, frozen=True, gc=False):
     created: datetime = datetime.fromtimestamp(0, UTC)
     terminating: bool = False
     owner_kind: str = ""
+    edited: bool = False
+    """Its spec has changed since it was admitted, as by a resize. Known from Kubernetes 1.33."""
 
     @property
     def scope(self) -> Scope:
@@ -71,6 +73,14 @@ class Pod(Struct, frozen=True, gc=False):
 class FullPod(Pod, frozen=True, gc=False, kw_only=True):
     owner_uid: str = ""
     template_hash: str = ""
+    priority_class: str = ""
+    limits: Resources = field(default_factory=dict)
+    injected: Resources = field(default_factory=dict)
+    """Of a placeholder: what the containers that admission added to it request."""
+    gated: bool = False
+    """It has our scheduling gate."""
+    deferred: bool = False
+    """The kubelet has put off its resize for lack of room."""
     evictable: bool = True
     """Whether an autoscaler would evict it to remove its node."""
     preempted: bool = False

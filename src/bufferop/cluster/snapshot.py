@@ -15,18 +15,22 @@ from bufferop.cluster.matching import WAITING, Matching, Matchings, Query
 from bufferop.cluster.node import SERVERLESS_LABELS, Node
 from bufferop.cluster.node_info import NodeInfo
 from bufferop.cluster.node_pool import NodePool
+from bufferop.cluster.placement import Placement
 from bufferop.cluster.pod import REAL_ROLES, FullPod, Pod, Role
 from bufferop.cluster.quantity import Resources, tally
+from bufferop.cluster.quota import Quota, Refused
 from bufferop.cluster.scope import Scope
 from bufferop.cluster.selection import Selection
 from bufferop.cluster.selectors import Selector
 from bufferop.cluster.totals import Scopes, ScopeTotals, Totals
-from bufferop.cluster.workload import DisruptionBudget, PriorityClass, Quota, Workload
+from bufferop.cluster.workload import DisruptionBudget, PriorityClass, Workload
 from bufferop.cluster.workload_kind import FailedDryRun, WorkloadKey
 
 K = TypeVar("K")
+M = TypeVar("M")
 V = TypeVar("V")
 
+_BUILT_IN = frozenset({"ReplicaSet", "ReplicationController", "StatefulSet", "Job"})
 _NO_NODE = NodeInfo.unknown("")
 
 
@@ -40,8 +44,14 @@ class Snapshot:
         """By kind, namespace and name."""
         self.unschedulable: dict[str, FullPod] = {}
         """The workload pods that the scheduler found no node for, by UID."""
+        self.deferred: dict[str, FullPod] = {}
+        """The real pods whose resize waits for room, by UID."""
+        self.refused: dict[str, dict[object, Refused]] = {}
+        """By namespace, and then by the workload or the Event that tells of them."""
+        self.unmanaged: dict[str, dict[tuple[tuple[str, int], ...], int]] = {}
+        """By namespace and requests, how many workload pods have no built-in controller."""
         self.waiting_low_priorities: dict[tuple[int, Scope], int] = {}
-        """How many of those have each priority below 0, and each scope."""
+        """How many unschedulable pods have each priority below 0, and each scope."""
         self.bound_low_priorities: dict[int, int] = {}
         """How many real pods with a node have each priority below 0."""
         self.admitted_workloads: dict[tuple[str, str, str], Pod] = {}
@@ -57,6 +67,8 @@ class Snapshot:
         self.devices = Devices()
         self.anti_affinities: dict[tuple[str, AntiAffinityTerm], dict[str, str]] = {}
         """By namespace and term, the node of each pod that has it. Placeholders are left out."""
+        self.softly_spread: dict[tuple[str, str, Placement], dict[str, int]] = {}
+        """By namespace, owner and placement, how many such workload pods each node has."""
         self.capacity = CapacityBuffers()
         self._matchings = Matchings()
         self.node_listeners: list[Callable[[str], None]] = []
@@ -65,7 +77,6 @@ class Snapshot:
         """Replaced whenever a node, a NodePool or a DaemonSet pod changes."""
         self._quotas: dict[str, dict[str, Quota]] = {}
         self._budgets: dict[str, dict[str, DisruptionBudget]] = {}
-        self._workloads_by_namespace: dict[str, int] = {}
         self._infos: dict[str, NodeInfo] = {}
         """Of every node, and of every name that a bound pod gives for one."""
         self._owned: dict[tuple[str, str], dict[str, FullPod]] = {}
@@ -112,10 +123,16 @@ class Snapshot:
     def change_workload(self, old: Workload | None, new: Workload | None) -> None:
         if old is not None:
             self.workloads.pop((old.kind, old.namespace, old.name), None)
-            tally(self._workloads_by_namespace, old.namespace, -1)
+            self.change_refused(old.namespace, old.key, None)
         if new is not None:
             self.workloads[new.kind, new.namespace, new.name] = new
-            tally(self._workloads_by_namespace, new.namespace, 1)
+            self.change_refused(new.namespace, new.key, new.refused)
+
+    def change_refused(self, namespace: str, source: object, refused: Refused | None) -> None:
+        if refused is None:
+            _take_out(self.refused, namespace, source)
+        else:
+            self.refused.setdefault(namespace, {})[source] = refused
 
     def change_quota(self, old: Quota | None, new: Quota | None) -> None:
         if old is not None:
@@ -141,9 +158,10 @@ class Snapshot:
         """The placeholders of one config. An owner in another namespace is no owner."""
         return self._owned.get((namespace, uid), {}).values()
 
-    def placeholders(self) -> Iterator[FullPod]:
+    def placeholders(self, namespace: str | None = None) -> Iterator[FullPod]:
         """All that have an owner."""
-        return (pod for (_, uid), pods in self._owned.items() if uid for pod in pods.values())
+        for (own_namespace, uid), pods in self._owned.items():
+            yield from pods.values() if uid and namespace in (None, own_namespace) else ()
 
     def pull_pods_of(self, namespace: str, uid: str) -> Collection[FullPod]:
         return self._pulling.get((namespace, uid), {}).values()
@@ -160,9 +178,6 @@ class Snapshot:
 
     def quotas_in(self, namespace: str) -> Collection[Quota]:
         return self._quotas.get(namespace, {}).values()
-
-    def has_workloads_in(self, namespace: str) -> bool:
-        return namespace in self._workloads_by_namespace
 
     def info(self, node: str) -> NodeInfo:
         """For a name that nothing is known of, an empty node that is not usable."""
@@ -291,8 +306,10 @@ class Snapshot:
                 self.unschedulable[pod.uid] = pod
                 if pod.priority < 0:
                     tally(self.waiting_low_priorities, (pod.priority, pod.scope), 1)
-        if pod.role is Role.WORKLOAD:
-            tally(self._workloads_by_namespace, pod.namespace, 1)
+            elif pod.deferred:
+                self.deferred[pod.uid] = pod
+        if pod.owner_kind not in _BUILT_IN and pod.role is Role.WORKLOAD:
+            _count_in(self.unmanaged, pod.namespace, tuple(pod.requests.items()), 1)
         for term in pod.placement.anti_affinity if pod.node and pod.role in REAL_ROLES else ():
             self.anti_affinities.setdefault((pod.namespace, term), {})[pod.uid] = pod.node
         self._matchings.notice(pod)
@@ -306,8 +323,9 @@ class Snapshot:
             _take_out(self._pulling, (pod.namespace, pod.owner_uid), pod.uid)
             if self.unschedulable.pop(pod.uid, None) and pod.priority < 0:
                 tally(self.waiting_low_priorities, (pod.priority, pod.scope), -1)
-        if pod.role is Role.WORKLOAD:
-            tally(self._workloads_by_namespace, pod.namespace, -1)
+            self.deferred.pop(pod.uid, None)
+        if pod.owner_kind not in _BUILT_IN and pod.role is Role.WORKLOAD:
+            _count_in(self.unmanaged, pod.namespace, tuple(pod.requests.items()), -1)
         for term in pod.placement.anti_affinity:
             _take_out(self.anti_affinities, (pod.namespace, term), pod.uid)
         self._matchings.notice(pod)
@@ -316,6 +334,9 @@ class Snapshot:
             self._pods_changed(pod, -1)
 
     def _pods_changed(self, pod: Pod, change: int) -> None:
+        if pod.placement.soft_spread and pod.role is Role.WORKLOAD:
+            key = pod.namespace, pod.owner, pod.placement
+            _count_in(self.softly_spread, key, pod.node, change)
         if pod.priority < 0 and pod.role in REAL_ROLES:
             tally(self.bound_low_priorities, pod.priority, change)
         self._info_changed(pod.node)
@@ -342,7 +363,13 @@ def _takes_room(pod: Pod) -> bool:
     return bool(pod.node) and not finished and pod.role is not Role.PULL
 
 
-def _take_out(groups: dict[K, dict[str, V]], group: K, member: str) -> None:
+def _count_in(groups: dict[K, dict[M, int]], group: K, member: M, change: int) -> None:
+    tally(groups.setdefault(group, {}), member, change)
+    if not groups[group]:
+        del groups[group]
+
+
+def _take_out(groups: dict[K, dict[M, V]], group: K, member: M) -> None:
     groups.get(group, {}).pop(member, None)
     if not groups.get(group):
         groups.pop(group, None)

@@ -19,6 +19,8 @@ HOLD = "hold"
 
 # An annotation, because during a roll it differs from pod to pod and no label may.
 TEMPLATE_HASH_ANNOTATION = f"{GROUP}/template-hash"
+# On a new placeholder, until it has been judged as admitted.
+SCHEDULING_GATE = f"{GROUP}/admission"
 # On an Event about a pod that waits.
 WAIT_ANNOTATION = f"{GROUP}/wait"
 SAFE_TO_EVICT_ANNOTATION = "cluster-autoscaler.kubernetes.io/safe-to-evict"

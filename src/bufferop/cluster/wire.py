@@ -79,11 +79,15 @@ class Container(_Wire, frozen=True):
     restart_policy: str = ""
 
 
+class Gate(_Wire, frozen=True):
+    name: str
+
+
 class PodSpec(_Wire, frozen=True):
     node_name: str = ""
     priority: int = 0
     preemption_policy: str = ""
-    scheduling_gates: tuple[Raw, ...] = ()
+    scheduling_gates: tuple[Gate, ...] = ()
     containers: tuple[Container, ...] = ()
     init_containers: tuple[Container, ...] = ()
     resources: Raw = _EMPTY
@@ -185,9 +189,15 @@ class WorkloadSpec(_Wire, frozen=True):
     volume_claim_templates: tuple[Present, ...] = ()
 
 
+class WorkloadStatus(_Wire, frozen=True):
+    replicas: int = 0
+    conditions: tuple[Condition, ...] = ()
+
+
 class Workload(_Wire, frozen=True):
     metadata: Metadata
     spec: WorkloadSpec
+    status: WorkloadStatus = WorkloadStatus()
 
 
 class QuotaScope(_Wire, frozen=True):
@@ -201,13 +211,18 @@ class QuotaScopes(_Wire, frozen=True):
 
 
 class QuotaSpec(_Wire, frozen=True):
-    hard: dict[str, Raw] = field(default_factory=dict)
+    hard: dict[str, str] = field(default_factory=dict)
     scopes: tuple[str, ...] = ()
     scope_selector: QuotaScopes = QuotaScopes()
 
 
+class QuotaStatus(_Wire, frozen=True):
+    used: dict[str, str] = field(default_factory=dict)
+
+
 class Quota(_Wire, frozen=True):
     metadata: Metadata
+    status: QuotaStatus = field(default_factory=QuotaStatus)
     spec: QuotaSpec = field(default_factory=QuotaSpec)
 
 

@@ -1,12 +1,12 @@
-"""Workloads, and the quotas, budgets and priority classes that cover placeholders too."""
+"""Workloads, and the budgets and priority classes that cover placeholders too."""
 
 from datetime import datetime
 
 from msgspec import Struct
 
 from bufferop.cluster.pod import Pod
-from bufferop.cluster.quantity import CPU, MEMORY, Resources
-from bufferop.cluster.selectors import Selector, matches
+from bufferop.cluster.quota import Refused
+from bufferop.cluster.selectors import Selector
 
 
 class Workload(Struct, frozen=True, gc=False):
@@ -25,6 +25,7 @@ class Workload(Struct, frozen=True, gc=False):
     """It also moves with those parts of the template that only admission reads."""
     selector: Selector = ()
     """From the scale subresource. Without it, pods are found by their owner's name."""
+    refused: Refused | None = None
 
     @property
     def key(self) -> tuple[str, str, str]:
@@ -32,21 +33,6 @@ class Workload(Struct, frozen=True, gc=False):
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}"
-
-
-class Quota(Struct, frozen=True):
-    namespace: str
-    name: str
-    resources: frozenset[str]
-    """What it limits, by the names that pods request them under."""
-    scopes: Selector
-    """Keyed by the scope's name, such as PriorityClass."""
-
-    def covers(self, priority_class: str, requests: Resources) -> bool:
-        """Whether its scopes take in such a pod."""
-        quality = "NotBestEffort" if requests.get(CPU) or requests.get(MEMORY) else "BestEffort"
-        traits = {"PriorityClass": priority_class} if priority_class else {}
-        return matches(self.scopes, traits | {"NotTerminating": "", quality: ""})
 
 
 class DisruptionBudget(Struct, frozen=True):

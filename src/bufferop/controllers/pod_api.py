@@ -7,6 +7,7 @@ import msgspec
 
 from bufferop.cluster import decode, wire
 from bufferop.cluster.pod import FullPod
+from bufferop.cluster.well_known import SCHEDULING_GATE
 from bufferop.kube.client import Client
 from bufferop.kube.errors import ApiError, TransportError, has_status
 from bufferop.planning.templates.template import Manifest, Template
@@ -18,6 +19,7 @@ WRITE_TIMEOUT = 35.0
 # Kubernetes' own alphabet for generated names: no vowels, so no words.
 _ALPHABET = "bcdfghjklmnpqrstvwxz2456789"
 _SUFFIX_LENGTH = 8
+_STRATEGIC = "application/strategic-merge-patch+json"
 
 _decode_pod = msgspec.json.Decoder(wire.Pod).decode
 
@@ -47,6 +49,12 @@ async def delete_pod(client: Client, pod: FullPod) -> None:
         # A conflict means that the name is now another pod's. Either way ours is gone.
         if not has_status(error, HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT):
             raise
+
+
+async def lift_gate(client: Client, pod: FullPod) -> None:
+    """Gates that others have added stay."""
+    patch = {"spec": {"schedulingGates": [{"name": SCHEDULING_GATE, "$patch": "delete"}]}}
+    await client.request("PATCH", _path(pod), patch, content_type=_STRATEGIC, timeout=WRITE_TIMEOUT)
 
 
 async def get_pod(client: Client, pod: FullPod) -> FullPod | None:

@@ -51,7 +51,13 @@ class Shared:
     """The placeholders that have given way to a burst, or are to, for as long as it lasts."""
     yielded: Published[tuple[FullPod, ...]]
     """The same for pods that cannot preempt."""
+    ceded: Published[tuple[FullPod, ...]]
+    """The same for a deferred resize, and for pods that a quota refuses."""
     pulls: Published[Pulls]
+
+    @property
+    def victims(self) -> tuple[Published[tuple[FullPod, ...]], ...]:
+        return self.bursts, self.yielded, self.ceded
 
     def pods_of(self, config: BufferConfig) -> Collection[FullPod]:
         return self.cache.snapshot.owned_by(config.namespace, config.uid)

@@ -19,6 +19,8 @@ from bufferop.planning.policy import Policy
 from bufferop.scheduling.filters import lacks_room
 from bufferop.scheduling.resources import insufficient
 from bufferop.scheduling.room import not_retried_on, room_by_node, unmodelled
+from bufferop.scheduling.topology import lost_domains
+from bufferop.status.effective.room import about_lost_domains
 from bufferop.status.ready.causes import scheduler_says
 
 _LACKS_A_PLACE = re.compile("affinity/selector|taint|topology spread|anti-affinity|unschedulable")
@@ -87,6 +89,11 @@ class Diagnosis:
             return Verdict("Other", None, cause, Fix("Free that node, or let the pod use others."))
         if isinstance(pod, FullPod) and not _lacks_a_node(pod):
             return Verdict("Other", None, scheduler_says(pod), _NO_BUFFER_HELPS)
+        if found := lost_domains(pod, self._reach.snapshot):
+            usable = self._reach.snapshot.usable_nodes(pod.scope)
+            if not any(self._reach.could_use_one_like(info.node) for info in usable):
+                cause, fix = about_lost_domains(*found)
+                return Verdict("Topology", None, cause, Fix(fix))
         for info in not_retried_on(pod, self._reach.snapshot):
             if not insufficient(pod.requests, info.available):
                 return Verdict(
@@ -121,7 +128,8 @@ class Diagnosis:
         name = f"{buffer.key.in_domain(domain)} of {buffer.config}"
         held = offer.held[None]
         left = f": {held} of {offer.target} hold room" if held < offer.target else ""
-        if left and (blocker := buffer.blocker):
+        left += _about_its_size(reach, offer) if is_larger else ""
+        if held < offer.target and (blocker := buffer.blocker):
             return "BufferExhausted", f"The {name} are kept from filling by {blocker.reason}{left}."
         return "BufferExhausted", f"The {name} are used up or not refilled yet{left}."
 
@@ -140,6 +148,14 @@ class Diagnosis:
 
 def immovable_for(pod: Pod, buffers: Sequence[Buffer]) -> Collection[str]:
     return {each.config.uid for each in buffers if each.ignores(pod)}
+
+
+def _about_its_size(reach: Reach, offer: Offer) -> str:
+    names = insufficient(reach.requests, offer.shape)
+    asked, has = (
+        {name: each.get(name, 0) for name in names} for each in (reach.requests, offer.shape)
+    )
+    return f". It requests {in_words(asked)}, and each of them holds only {in_words(has)}"
 
 
 def _lacks_a_node(pod: FullPod) -> bool:

@@ -18,6 +18,7 @@ from bufferop.controllers.controller import Controller
 from bufferop.controllers.failures import Failures
 from bufferop.controllers.preemption.bursts import BurstController
 from bufferop.controllers.preemption.non_preempting import NonPreemptingController
+from bufferop.controllers.preemption.refusals import RefusalsController
 from bufferop.controllers.prepull.controller import PrePullController
 from bufferop.controllers.shared import Planned, Pulls, Shared
 from bufferop.controllers.starts.controller import StartsController
@@ -47,10 +48,9 @@ async def lead(
     events = EventRecorder(client, names.OPERATOR)
     failures = Failures(lambda name: metrics.controller_failures.labels(name).inc())
     planned, pulls = Publisher[Planned](), Publisher[Pulls]()
-    bursts, yielded = Publisher[tuple[FullPod, ...]](), Publisher[tuple[FullPod, ...]]()
-    shared = Shared(
-        client, cache, events, settings.policy, metrics, failures, planned, bursts, yielded, pulls
-    )
+    bursts, yielded, ceded = (Publisher[tuple[FullPod, ...]]() for _ in range(3))
+    published = planned, bursts, yielded, ceded, pulls
+    shared = Shared(client, cache, events, settings.policy, metrics, failures, *published)
     # These two must hear of the pods that wait already, so they are there for the first list.
     starts, waits = StartsController(shared), None if settings.dry_run else WaitsController(shared)
     with ExitStack() as stack:
@@ -71,6 +71,7 @@ async def lead(
                 controllers += [waits, PrePullController(shared, pulls)]
                 controllers += [BurstController(shared, bursts)]
                 controllers += [NonPreemptingController(shared, yielded)]
+                controllers += [RefusalsController(shared, ceded)]
             for controller in controllers:
                 metrics.controller_failures.labels(controller.name)
                 tasks.create_task(controller.run())

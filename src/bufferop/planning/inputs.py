@@ -62,14 +62,14 @@ class Inputs:
     """Pods that give way to real ones. They go, and their places stay empty."""
     unchecked: Collection[str] = ()
     """Hashes of the templates that have passed no dry run since the last edit."""
+    refusals: Mapping[str, str] = field(default_factory=dict)
+    """By the template's hash, why its pods cannot be created, as a sentence."""
     delete_refusals: Mapping[str, str] = field(default_factory=dict)
     """By the pod's UID, why it could not be deleted, as a sentence."""
     known: Collection[Finding] = ()
     """What no plan can find: a controller that fails or, for a command, what a dry run showed."""
 
     # The rest is for the status alone.
-    refusals: Mapping[str, str] = field(default_factory=dict)
-    """By the template's hash, why its pods cannot be created, as a sentence."""
     backend_problem: str | None = None
     """Why CapacityBuffers cannot be written, and what to do."""
     demand_counters: DemandCounters = field(default_factory=dict)

@@ -26,6 +26,7 @@ from bufferop.planning.rules.proportional import Proportional
 from bufferop.planning.sizing.caps import Claim
 from bufferop.planning.sizing.estimates import with_estimate
 from bufferop.planning.sizing.learners import Learners
+from bufferop.planning.sizing.quotas import reserved
 from bufferop.planning.stored_status import trusted
 from bufferop.planning.templates.guards import guards_for
 from bufferop.planning.templates.harm import harm_errors, outranked_priorities
@@ -126,6 +127,7 @@ class Memory:
         signs: list[object] = [self._builder.copier.shape(self.admitted)]
         workload = workload_of(config, snapshot)
         signs += [images_of(config, snapshot, self._policy)]
+        signs += [reserved(each, snapshot) for each in snapshot.quotas_in(config.namespace)]
         signs += [each.shapes for each in histories.values()]
         for group in with_estimate(config, self.groups, self.status, histories, now).values():
             template = group.template

@@ -12,7 +12,7 @@ from bufferop.api.status import MAX_GROUPS, GroupStatus, Status
 from bufferop.cluster.capacity_buffer import CapacityBuffer, PodTemplate
 from bufferop.cluster.pod import FullPod
 from bufferop.cluster.quantity import accumulate
-from bufferop.planning.diff.group_plan import GroupPlan, plan_family
+from bufferop.planning.diff.group_plan import GroupPlan, asked_for, obtainable, plan_family
 from bufferop.planning.diff.group_status import recounted, unsized
 from bufferop.planning.diff.virtual import template_growth
 from bufferop.planning.finding import Finding
@@ -21,7 +21,8 @@ from bufferop.planning.inputs import Inputs
 from bufferop.planning.key import GroupKey
 from bufferop.planning.reasons import Valid
 from bufferop.planning.rules.schedules import next_edge
-from bufferop.planning.sizing.caps import Claim, allowance_of, used_by
+from bufferop.planning.sizing.caps import Ask, Claim, allowance_of, caps_of, used_by
+from bufferop.planning.sizing.family import limited_sizes
 from bufferop.planning.templates.harm import harmful, orphaning_errors
 from bufferop.planning.validity import validity_errors
 
@@ -48,6 +49,13 @@ class Plan:
         return [*self.leftovers, *(pod for each in writes for pod in each.delete + each.replace)]
 
     @property
+    def approved(self) -> list[FullPod]:
+        """New pods that are harmless as admitted, and still have their scheduling gate."""
+        gated = [e.pod for plan in self.groups.values() for e in plan.members if e.pod.gated]
+        deleted = {pod.uid for pod in self.deletes} if gated else ()
+        return [pod for pod in gated if pod.uid not in deleted]
+
+    @property
     def is_capped(self) -> bool:
         """Whether it would do more if other configs had fewer pods."""
         cuts = (each.target.size.cut for each in self.groups.values())
@@ -69,32 +77,44 @@ def plan(inputs: Inputs) -> Plan:
         if not pod.terminating and pod.uid not in inputs.deleted
     }
     removed = [live.pop(pod.uid) for pod in harmful(list(live.values()), snapshot)]
-    if any(each.reason is Valid.EvictsRealPods for each in errors):
-        removed += [live.pop(key) for key, pod in list(live.items()) if not pod.node]
-    if config.spec is None or errors or inputs.policy.suspends(config):
-        return _inactive(inputs, list(live.values()), removed, errors)
-
     # The scheduler deletes the pods that it has preempted.
     gone = [live.pop(pod.uid) for pod in inputs.vacated if pod.uid in live]
     removed += [pod for pod in gone if not pod.preempted]
+    if config.spec is None or errors or inputs.policy.suspends(config):
+        removed += [live.pop(key) for key, pod in list(live.items()) if pod.gated]
+        return _inactive(inputs, list(live.values()), removed, errors)
+
     vacated = by_group(inputs.vacated, groups, snapshot)
-    allowance = allowance_of(config, inputs.claims, snapshot, inputs.policy)
+    families, previous = families_of(groups), inputs.previous_groups
+    sizes = {k: limited_sizes(each, snapshot, previous, inputs.now) for k, each in families.items()}
+    asks = {
+        group.key: Ask(used_by(group.key, group.template.requests), asked_for(group, size, inputs))
+        for key, family in families.items()
+        for group, size in zip(family, sizes[key], strict=True)
+        if caps_of(inputs.policy)
+    }
+    allowance = allowance_of(
+        Claim(config, [*asks.values()]), inputs.claims, snapshot, inputs.policy
+    )
     by_family: dict[GroupKey, dict[GroupKey, list[FullPod]]] = {}
     for key, own in by_group(live.values(), groups, snapshot).items():
         by_family.setdefault(key.family, {})[key] = own
     plans = {
         each.group.key: each
-        for key, family in families_of(groups).items()
-        for each in plan_family(family, by_family.pop(key, {}), vacated, allowance, inputs)
+        for key, family in families.items()
+        for each in plan_family(
+            family, sizes[key], by_family.pop(key, {}), vacated, allowance, inputs
+        )
     }
     if not inputs.stale:
         removed += [pod for each in by_family.values() for own in each.values() for pod in own]
     in_use = {each.virtual.name for each in plans.values() if each.virtual}
     owned = [] if inputs.stale else snapshot.capacity.owned_by(config.namespace, config.uid)
 
-    wanted, raised = dict[str, int](), dict[str, int]()
+    wanted = [Ask(one, obtainable(plans[key], pods, inputs)) for key, (one, pods) in asks.items()]
+    raised: dict[str, int] = {}
     for key, each in plans.items():
-        accumulate(wanted, one := used_by(key, each.group.template.requests), each.status.desired)
+        one = used_by(key, each.group.template.requests)
         accumulate(raised, one, each.virtual.added if each.virtual else 0)
         accumulate(raised, template_growth(each.group, snapshot))
     changes = [each.target.wait.until for each in plans.values() if each.target.wait]

@@ -13,7 +13,7 @@ _INEFFECTIVE, _WARNING = ("False", "warning"), ("True", "warning")
 _TRUE, _FALSE = ("True", "normal"), ("False", "normal")
 
 _EXEMPT = f"Exempt pods with the label {PLACEHOLDER_LABEL} from it."
-_ASK_FOR_MORE = "Its caps are for all configs, the oldest first. Ask for less, or for a higher cap."
+_ASK_FOR_MORE = "Namespaces share its caps equally. Ask for less, or for a higher cap."
 
 
 class Valid(Reason):
@@ -61,7 +61,8 @@ class Effective(Reason):
     RequestsCut = *_INEFFECTIVE, "Exempt placeholders from what changes their requests."
     OnServerlessNodes = (
         *_INEFFECTIVE,
-        "Give them no toleration for such nodes.",
+        "Give them no toleration for such nodes. On TKE, also set AUTO_SCALE_EKS to false in the"
+        " ConfigMap kube-system/eks-config.",
     )
     PriorityBelowCutoff = *_INEFFECTIVE, "Use a higher class, or correct --priority-cutoff."
     SizeFeedsOnItself = *_INEFFECTIVE, "Ask for fewer or smaller pods per node."
@@ -71,7 +72,7 @@ class Effective(Reason):
         *_INEFFECTIVE,
         "Set nodeBuffer.fill, or add a label key of such pods to nodeBuffer.workloadLabels.",
     )
-    CompetesForQuota = *_INEFFECTIVE, "Move this config to a namespace of its own."
+    SparedInPreemption = *_INEFFECTIVE, "Leave placeholders out of its selector."
     SettingIgnored = _INEFFECTIVE
     DevicesNotHeld = *_INEFFECTIVE, "Keep whole nodes with nodePools, in a config with no workload."
     WorkloadNotMatched = _INEFFECTIVE

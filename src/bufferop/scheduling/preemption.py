@@ -39,7 +39,7 @@ def select_victims(
     others = [each for each in candidates if not conflict(pod, each)]
     # The youngest goes first, as with kube-scheduler.
     others.sort(key=lambda each: (each.priority, -each.created.timestamp(), each.name))
-    return forced + _fewest(others, _still_missing(insufficient(pod.requests, info.free), forced))
+    return forced + fewest(others, _still_missing(insufficient(pod.requests, info.free), forced))
 
 
 def preemption_cost(victims: Sequence[FullPod]) -> tuple[float, int]:
@@ -47,7 +47,7 @@ def preemption_cost(victims: Sequence[FullPod]) -> tuple[float, int]:
     return max((each.priority for each in victims), default=-float("inf")), len(victims)
 
 
-def _fewest(pods: list[FullPod], missing: Resources) -> list[FullPod]:
+def fewest(pods: list[FullPod], missing: Resources) -> list[FullPod]:
     shapes: dict[frozenset[tuple[str, int]], list[FullPod]] = {}
     for pod in pods:
         shapes.setdefault(frozenset(pod.requests.items()), []).append(pod)

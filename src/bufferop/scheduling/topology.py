@@ -69,6 +69,18 @@ class ClosedDomains:
         return next((key for key in self.keys if labels.get(key) in self._closed[key]), None)
 
 
+def lost_domains(pod: Pod, snapshot: Snapshot) -> tuple[str, list[str]] | None:
+    """A topology key, and its domains that have no working node and hold the others back."""
+    for rule in (each for each in pod.placement.spread if each.topology_key != HOSTNAME_LABEL):
+        spread, key = spread_of(pod, rule, snapshot), rule.topology_key
+        nodes = (node for node in snapshot.nodes_in(pod.scope) if node.usable or node.starting)
+        working = {node.labels.get(key) for node in nodes}
+        lost = sorted(each for each in spread.counts if each not in working)
+        if lost and working and spread.counts_itself:
+            return key, lost
+    return None
+
+
 def queries_of(pod: Pod) -> Iterator[Query]:
     """All that the functions here ask the snapshot about the pod."""
     for term in pod.anti_affinity:

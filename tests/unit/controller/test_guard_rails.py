@@ -3,6 +3,7 @@
 from asyncio import sleep
 
 from tests.support import specs
+from tests.support.api_server import api_error
 from tests.support.virtual_cluster import on_virtual_cluster, until
 
 
@@ -101,3 +102,35 @@ async def test_a_corrected_typo_keeps_the_pods_that_run_and_buys_no_node(cluster
     assert (len(config.pods), config.reason("Ready")) == (11, "Filled")
     assert config.status["summary"]["bufferPods"] == "11/11"
     await until(lambda: len(config.pods) == 10, within=600)
+
+
+@on_virtual_cluster
+async def test_namespaces_share_a_cap_and_take_what_comes_free_with_no_cooldown(cluster):
+    (first,) = await add_in_order(cluster, specs.fixed(8))
+    await cluster.start_controller(max_placeholders=8)
+    await until(lambda: len(first.pods) == 8, within=5)
+
+    late = cluster.add_config(specs.fixed(8), namespace="team")
+    await until(lambda: sizes([first, late]) == [4, 4], within=5)
+    late.edit({"suspend": True})
+    await until(lambda: sizes([first, late]) == [8, 0], within=5)
+
+
+@on_virtual_cluster
+async def test_pods_that_a_quota_refuses_hold_no_share(cluster):
+    manifest = {"metadata": {"name": "small", "namespace": "team"}, "spec": {"hard": {"cpu": "0"}}}
+    quota = cluster.api.create("resourcequotas", manifest)["metadata"]["uid"]
+
+    async def by_quota(request, serve):
+        if request.namespace == "team" and cluster.api.objects("resourcequotas"):
+            raise api_error(403, "exceeded quota: small")
+        return serve()
+
+    cluster.admit_with(by_quota)
+    refused = cluster.add_config(specs.fixed(8), namespace="team")
+    configs = [refused, *await add_in_order(cluster, specs.fixed(8))]
+    await cluster.start_controller(max_placeholders=8)
+    await until(lambda: sizes(configs) == [0, 8], within=10)
+
+    cluster.api.delete("resourcequotas", quota)
+    await until(lambda: sizes(configs) == [4, 4], within=35)

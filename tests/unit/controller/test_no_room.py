@@ -77,19 +77,18 @@ def tainted(key):
 
 
 @pytest.mark.parametrize(
-    ("mark", "fix"),
+    "mark",
     [
-        (labelled("node.kubernetes.io/instance-type", "eklet"), "instance-type NotIn eklet"),
-        (labelled("type", "virtual-kubelet"), "type NotIn virtual-kubelet"),
-        (labelled("eks.amazonaws.com/compute-type", "fargate"), "compute-type NotIn fargate"),
-        (tainted("eks.tke.cloud.tencent.com/eklet"), "no toleration"),
-        (tainted("virtual-kubelet.io/provider"), "no toleration"),
+        labelled("node.kubernetes.io/instance-type", "eklet"),
+        labelled("type", "virtual-kubelet"),
+        labelled("eks.amazonaws.com/compute-type", "fargate"),
+        tainted("eks.tke.cloud.tencent.com/eklet"),
+        tainted("virtual-kubelet.io/provider"),
     ],
 )
 @on_virtual_cluster
-async def test_placeholders_on_a_serverless_node_are_no_room_and_are_not_churned(
-    cluster, mark, fix
-):
+async def test_placeholders_on_a_serverless_node_are_no_room_and_are_not_churned(cluster, mark):
+    """This scheduler ignores their affinity, as TKE's may."""
     cluster.api.update("nodes", cluster.add_node(cpu=10_000)["metadata"]["uid"], mark)
     config = cluster.add_config(THREE_PODS)
     await cluster.start_controller()
@@ -97,7 +96,6 @@ async def test_placeholders_on_a_serverless_node_are_no_room_and_are_not_churned
     await sleep(600)
     effective, statistics = config.condition("Effective"), config.status["statistics"]
     assert (effective["status"], effective["reason"]) == ("False", "OnServerlessNodes")
-    assert fix in effective["message"]
     assert (statistics["roomForPods"], statistics["cpu"]["total"]) == (0, "0")
     assert (config.group["ready"], cluster.count("create pods")) == (0, 3)
 

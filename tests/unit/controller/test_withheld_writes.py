@@ -123,6 +123,7 @@ async def test_a_dry_run_writes_nothing_where_a_real_run_does(cluster):
     await sleep(5)
     assert set(cluster.writes) == {
         "create pods",
+        "patch pods",
         "delete pods",
         "patch bufferconfigs",
         "create events",

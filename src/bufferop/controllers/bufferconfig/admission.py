@@ -1,7 +1,8 @@
 """What the API server makes of one config's templates: how it admits them, or why it refuses.
 
 No pod of a template is created until a dry run, or a pod that exists, has shown how it is admitted.
-After that the dry runs are repeated in the background, and a replacement never waits.
+After that the dry runs are repeated in the background. A roll waits for one, and a replacement does
+not: the scheduling gate keeps a new pod harmless until it has been judged.
 
 A refusal belongs to one template. It ends when a request succeeds or when no pod is missing, and
 until then the request is repeated at least every 30 s.
@@ -26,7 +27,7 @@ from bufferop.planning.finding import quote
 from bufferop.planning.groups.group import Group, Groups
 from bufferop.planning.inputs import Inputs
 from bufferop.planning.plan import Plan
-from bufferop.planning.templates.harm import FOUND_BY_DRY_RUN, is_harmful
+from bufferop.planning.templates.harm import FOUND_BY_DRY_RUN, harmful
 from bufferop.planning.templates.template import Template
 from bufferop.planning.validity import may_render
 from bufferop.runtime.clock import monotonic
@@ -95,7 +96,8 @@ class Admission:
                 self._dry_runs[digest],
             )
             is_leaving = bool(own and own.virtual and not group.is_virtual)
-            is_needed = template.admitted is None or is_leaving
+            is_rolling = bool(own and own.status.outdated and not runs.has_passed)
+            is_needed = template.admitted is None or is_leaving or is_rolling
             is_short = own and (own.status.outdated or own.status.current < own.status.desired)
             if not (is_needed or is_short):
                 self.refusals.pop(digest, None)
@@ -113,7 +115,8 @@ class Admission:
     def created(self, template: Template, pod: FullPod) -> bool:
         """Learn from a real create, and return whether the pod may stay."""
         admitted = self.results[template.hash] = Admitted.of(pod)
-        is_safe = not is_harmful(pod) and admitted.owner_uid == template.owner_uid
+        is_harmful = harmful([pod], self._shared.cache.snapshot)
+        is_safe = not is_harmful and admitted.owner_uid == template.owner_uid
         # A webhook may treat dry runs differently. Each one that misleads us costs a harmful pod.
         self._distrust = (
             0 if is_safe else min(max(_SHORT_INTERVAL, 4 * self._distrust), _LONGEST_DISTRUST)

@@ -74,8 +74,8 @@ class BufferConfigController(Controller[str]):
         self.watch(cache.capacity_buffers.handlers, self._capacity_changed)
         self.watch(cache.pod_templates.handlers, self._capacity_changed)
         self.watch(cache.fresh_handlers, self._unblock)
-        self.watch(shared.bursts.handlers, self.queue.add)
-        self.watch(shared.yielded.handlers, self.queue.add)
+        for victims in shared.victims:
+            self.watch(victims.handlers, self.queue.add)
         self.watch(shared.pulls.handlers, lambda uid: self.queue.add_after(uid, _PULLS_DELAY))
         self.tasks.create_task(self._sweeper.run())
         # No config is planned before all are known, as each has a claim on the caps.

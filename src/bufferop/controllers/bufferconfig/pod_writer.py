@@ -20,6 +20,7 @@ from bufferop.cluster import well_known
 from bufferop.cluster.node import Node
 from bufferop.cluster.pod import FullPod
 from bufferop.controllers.bufferconfig.admission import Admission
+from bufferop.controllers.bufferconfig.gate_writer import GateWriter
 from bufferop.controllers.expectations import Expectations
 from bufferop.controllers.pod_api import (
     create_pod,
@@ -87,6 +88,7 @@ class PodWriter:
         self.edits = 0
         """Of the config. Deletes that were planned before one start no further batch."""
         self._client, self._admission = client, admission
+        self._gates = GateWriter(client)
         self._in_doubt: dict[str, tuple[str, Node | None]] = {}
         """By name, the template's hash and the node of each create whose outcome is unknown."""
         self._harmful: dict[str, FullPod] = {}
@@ -113,6 +115,7 @@ class PodWriter:
         self._in_doubt = {k: v for k, v in self._in_doubt.items() if k in self.expectations.created}
         # Creates go first: each fills a place that is empty already, and somebody may be waiting.
         surplus = {pod.name for pod in deletes}
+        self._gates.write([pod for pod in plan.approved if pod.uid not in self._harmful], result)
         for each in plans:
             self._start_creates(each, surplus, result)
         self._start_deletes([*self._harmful.values(), *plan.leftovers], self._leftovers, result)
@@ -163,8 +166,7 @@ class PodWriter:
                 min(2 * wanted, LARGEST_BATCH) if has_more else 1,
                 monotonic(),
             )
-            is_new = self._admission.results.get(template.hash) != template.admitted
-            return is_new or (has_more and allowed == wanted)
+            return True
 
         result.send(creates.lane, request)
 
@@ -219,7 +221,7 @@ class PodWriter:
     ) -> None:
         manifest = template.render(name, node, any_user=self._admission.any_user)
         try:
-            created = await create_pod(self._client, manifest)
+            created = await create_pod(self._client, self._gates.gated(manifest))
         except KubeError as error:
             if error.may_have_happened or is_repeated:
                 self._in_doubt[name] = template.hash, node

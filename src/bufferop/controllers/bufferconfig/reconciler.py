@@ -15,6 +15,7 @@ import structlog
 from bufferop.api.config import read_status
 from bufferop.cache.configs import StoredConfig
 from bufferop.cache.named_workloads import NamedWorkloads
+from bufferop.cluster.quota import EXCEEDED
 from bufferop.controllers.bufferconfig.admission import Admission
 from bufferop.controllers.bufferconfig.capacity_buffer_writer import CapacityBufferWriter
 from bufferop.controllers.bufferconfig.pod_writer import PodWriter
@@ -74,7 +75,7 @@ class Reconciler:
 
     @property
     def claim(self) -> Claim:
-        claim = Claim(self.config, {}) if self.is_gone else self.memory.claim
+        claim = Claim(self.config, ()) if self.is_gone else self.memory.claim
         expected = self.pods.expectations
         return claim._replace(created=[*expected.created.values()], deleted={*expected.deleted})
 
@@ -114,8 +115,9 @@ class Reconciler:
             stale=not shared.cache.fresh or self._is_awaited(memory.groups),
             created=self.pods.expectations.created.values(),
             deleted=self.pods.expectations.deleted,
-            vacated=shared.bursts.by_uid.get(uid, ()) + shared.yielded.by_uid.get(uid, ()),
+            vacated={p.uid: p for e in shared.victims for p in e.by_uid.get(uid, ())}.values(),
             unchecked=self._admission.unchecked(memory.groups),
+            refusals=self._admission.refusals,
             delete_refusals=self.pods.delete_refusals,
             known=shared.failures.lasting_for(uid),
             demand_counters=demand_counters,
@@ -176,7 +178,6 @@ class Reconciler:
         memory, control = self.memory, self.config.control
         inputs = replace(
             inputs,
-            refusals=self._admission.refusals,
             backend_problem=self._capacity_buffers.problem,
             scale_up_events=self._answers.by_uid,
             pulls=self._shared.pulls.by_uid.get(self.config.uid, {}),
@@ -198,7 +199,7 @@ class Reconciler:
             planned,
             {*self.pods.deleting, *self.pods.expectations.deleted},
             self._admission.any_user,
-            lacks_quota=any("exceeded quota" in each for each in self._admission.refusals.values()),
+            lacks_quota=any(EXCEEDED in each for each in self._admission.refusals.values()),
         )
 
     def _is_awaited(self, groups: Groups) -> bool:

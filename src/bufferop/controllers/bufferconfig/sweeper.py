@@ -8,6 +8,7 @@ from typing import Literal
 
 from bufferop.cluster import well_known
 from bufferop.cluster.pod import FullPod, Pod, Role
+from bufferop.cluster.quota import Quota
 from bufferop.cluster.workload import DisruptionBudget, Workload
 from bufferop.controllers.bufferconfig.reconciler import Reconciler
 from bufferop.controllers.controller import Controller
@@ -16,6 +17,7 @@ from bufferop.controllers.shared import Shared
 from bufferop.planning.key import HOLD_ANCHORS
 
 Change = Literal["load", "holds", "anything"]
+_Local = DisruptionBudget | Quota
 
 # Workload pods and nodes change all the time, so their changes are checked at this interval.
 _CHURN_DELAY = 1.0
@@ -39,13 +41,14 @@ class Sweeper(Controller[Change]):
         self._rests: dict[Change, float] = {}
         cache = shared.cache
         self.watch(cache.pods.handlers, self._pod_changed)
-        self.watch(cache.budgets.handlers, self._budget_changed)
+        self.watch(cache.budgets.handlers, self._local_changed)
+        self.watch(cache.quotas.handlers, self._local_changed)
         self.watch(shared.failures.handlers, self.all)
         for informer in cache.workloads:
             self.watch(informer.handlers, self._workload_changed)
         # All CapacityBuffers share the same free room.
         others = cache.capacity_buffers, cache.pod_templates, cache.device_classes, cache.node_pools
-        for other in (cache.nodes, cache.classes, cache.quotas, *others):
+        for other in (cache.nodes, cache.classes, *others):
             self.watch(other.handlers, self.all)
 
     def all(self, *_: object) -> None:
@@ -85,8 +88,8 @@ class Sweeper(Controller[Change]):
         if old and new:
             self._sweep("load")
 
-    def _budget_changed(self, old: DisruptionBudget | None, new: DisruptionBudget | None) -> None:
-        # Most budgets are workloads' own, and change with each rollout.
+    def _local_changed(self, old: _Local | None, new: _Local | None) -> None:
+        # Most are in namespaces that have no config, and change with each rollout.
         namespace = each.namespace if (each := old or new) else None
         if namespace in {each.config.namespace for each in self._reconcilers.values()}:
             self.all()

@@ -10,12 +10,13 @@ from dataclasses import dataclass, field
 
 from bufferop.cluster.pod import FullPod, Pod, Role
 from bufferop.controllers.controller import Controller
-from bufferop.controllers.preemption.victims import is_predictable, victims_for
+from bufferop.controllers.preemption.victims import is_predictable, replicas_of, victims_for
 from bufferop.controllers.result import Result
 from bufferop.controllers.shared import Shared
 from bufferop.runtime.clock import monotonic
 from bufferop.runtime.published import Publisher
 from bufferop.runtime.turns import give_way
+from bufferop.scheduling.topology import queries_of
 
 # The scheduler preempts for fewer in no more time than we would need.
 _SMALLEST_BURST = 5
@@ -63,7 +64,10 @@ class BurstController(Controller[Hashable]):
             self._publish(self._bursts.pop(key).victims.values())
         elif burst.may_lack_room and is_predictable(burst.first) and self._has_settled(burst):
             burst.may_lack_room = False
-            await self.shared.cache.prepared([burst.first.scope])
+            cache = self.shared.cache
+            for query in (replicas_of(burst.first), *queries_of(burst.first)):
+                await cache.in_steps(cache.snapshot.prepare_matching(query))
+            await cache.prepared([burst.first.scope])
             await self._make_room(burst, len(self._unbound.get(key, ())))
 
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:

@@ -8,8 +8,11 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from msgspec import structs
+
 from bufferop.api.status import GroupStatus
 from bufferop.cluster.pod import FullPod
+from bufferop.cluster.quota import EXCEEDED
 from bufferop.planning.diff.group_status import group_status
 from bufferop.planning.diff.members import Member, members_of, suspect_edit
 from bufferop.planning.diff.pod_writes import PodWrites, diff, rolling_as_one
@@ -26,7 +29,8 @@ from bufferop.planning.key import GroupKey
 from bufferop.planning.rules.size import Size
 from bufferop.planning.sizing.caps import Allowance
 from bufferop.planning.sizing.cooldown import Target, apply_cooldowns
-from bufferop.planning.sizing.family import adopt, capped_sizes, limited_sizes
+from bufferop.planning.sizing.family import adopt, capped_sizes
+from bufferop.planning.sizing.quotas import QuotaRoom, room_for_template
 from bufferop.planning.templates.workload_pod import is_shape_in_doubt
 from bufferop.planning.validity import may_render
 
@@ -46,12 +50,14 @@ class GroupPlan:
     """Places that stay empty for real pods."""
     blocked_by: str | None
     """The flag of a cap under which it has a share that other pods still use."""
+    quota: QuotaRoom | None = None
     virtual: VirtualPlan | None = None
     """Its CapacityBuffer, if it is to have one."""
 
 
 def plan_family(
     family: Sequence[Group],
+    limited: Sequence[Size],
     pods: Mapping[GroupKey, list[FullPod]],
     vacated: Mapping[GroupKey, list[FullPod]],
     allowance: Allowance,
@@ -59,7 +65,6 @@ def plan_family(
 ) -> list[GroupPlan]:
     """`pods` are all of the family's, by the group that their labels name."""
     snapshot, previous = inputs.snapshot, inputs.previous_groups
-    limited = limited_sizes(family, snapshot, previous, inputs.now)
     sizes = capped_sizes(family, limited, allowance.share, previous, pods)
     keys = {group.key for group in family}
     if strays := [pod for key, own in pods.items() if key not in keys for pod in own]:
@@ -98,6 +103,9 @@ def _plan_group(
 
     may_grow = allowance.free.try_to_take(template_growth(group, snapshot))
     free, flag = allowance.free.most(key, group.template.requests) or (sys.maxsize, None)
+    in_flight = [(pod, 1) for pod in inputs.created]
+    quota = None if group.is_virtual else room_for_template(group.template, snapshot, in_flight)
+    places = min(free, quota.pods) if quota and quota.is_reserved else free
     own = group
     if group.limits and (group.variant.domain or group.variant.learned):
         own = replace(group, limits=group.limits.for_pods(target.count))
@@ -106,7 +114,8 @@ def _plan_group(
         virtual, needed = plan_virtual(group, target, members, free, inputs, may_roll=may_roll)
         members = list(virtual.members) if virtual and is_taken_up(virtual.found) else members
     else:
-        needed = PodWrites() if suspect else diff(own, target, members, vacated, free, snapshot)
+        kept = _until_cleared(group, members, inputs)
+        needed = PodWrites() if suspect else diff(own, target, kept, vacated, places, snapshot)
         virtual, needed = plan_leaving(group, needed, inputs, is_short=len(pods) < target.count)
     needed = needed if renders else replace(needed, create=())
     writes = needed.while_stale() if inputs.stale else needed
@@ -121,5 +130,44 @@ def _plan_group(
     allowance.free.take(key, group.template.requests, added)
     flag = flag if added == free < status.desired - status.current or not may_grow else None
     return GroupPlan(
-        group, target, members, writes, status, suspect, withheld, len(vacated), flag, virtual
+        group,
+        target,
+        members,
+        writes,
+        status,
+        suspect,
+        withheld,
+        len(vacated),
+        flag,
+        quota,
+        virtual,
     )
+
+
+def _until_cleared(group: Group, members: list[Member], inputs: Inputs) -> list[Member]:
+    """No pod is rolled until a dry run of its successor has passed.
+
+    Quota is checked last, so a dry run that lacks only what an old pod uses is as good as passed.
+    """
+    digest = group.template.hash
+    if digest not in inputs.unchecked or not (old := [e.pod for e in members if e.outdated]):
+        return members
+    room = room_for_template(group.template, inputs.snapshot, [(old[0], -1)])
+    if room and room.pods and EXCEEDED in inputs.refusals.get(digest, ""):
+        return members
+    return [structs.replace(each, outdated=False) for each in members]
+
+
+def asked_for(group: Group, size: Size, inputs: Inputs) -> int:
+    """The pods that it would have with no cap of the operator's."""
+    last = inputs.previous_groups.get(group.key)
+    count = apply_cooldowns(size, last, inputs.config.control, inputs.now, may_fall=True).count
+    return min(count, max(size.wanted, last.current if last else 0))
+
+
+def obtainable(plan: GroupPlan, asked: int, inputs: Inputs) -> int:
+    """Pods that the API server would refuse hold no share of the caps."""
+    template = plan.group.template
+    if template.hash in inputs.refusals and not template.admitted:
+        return min(asked, len(plan.members))
+    return min(asked, len(plan.members) + plan.quota.pods) if plan.quota else asked

@@ -1,22 +1,24 @@
 """The operator's caps on all configs together.
 
-A config's *share* is the caps less what older configs want, and it limits the targets. What is
-*free* is the caps less all placeholders that exist or are being created, and it limits the creates.
-So no order of events exceeds a cap, and no config has to wait for another's plan.
+A config's *share* limits its targets. Namespaces share the caps by max-min fairness, and within one
+the oldest config is served first. What is *free* is the caps less all placeholders that exist or
+are being created, and it limits the creates. So no order of events exceeds a cap, and no config has
+to wait for another's plan.
 
-Take a cap of 10. An older config rises from 2 to 6, while a younger one has 8. The shares are now
-6 and 4, but nothing is free. The older one creates each pod when one of the younger's has gone.
+Take a cap of 10, all held by one namespace. A config in another asks for 4. The shares are now 6
+and 4, but nothing is free. The new config creates each pod when one of the other's has gone.
 """
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from heapq import heappop, heappush
 from itertools import chain
 from math import inf
 from typing import NamedTuple, Self
 
 from bufferop.api.config import BufferConfig
-from bufferop.api.status import Status
+from bufferop.api.status import GroupStatus, Status
 from bufferop.cluster import well_known
 from bufferop.cluster.pod import FullPod
 from bufferop.cluster.quantity import Resources, accumulate
@@ -29,14 +31,22 @@ from bufferop.planning.rules.size import Cut, Size
 _PLACEHOLDERS = "--max-placeholders"
 _SPARE_NODES = "--max-spare-nodes"
 _NAMESPACE = "--allowed-namespaces"
+_CUT = "by the operator's"
+
+
+class Ask(NamedTuple):
+    """Of one group."""
+
+    each: Resources
+    pods: int
 
 
 class Claim(NamedTuple):
     config: BufferConfig
-    wanted: Resources | None = None
-    """For its targets. With None it wants what it has."""
+    wanted: Sequence[Ask] | None = None
+    """What it would have with no cap. With None it wants what it has."""
     can_shrink: bool = True
-    """An invalid config keeps its pods, so it counts against older ones too."""
+    """An invalid config keeps its pods, so those are served first."""
     created: Collection[FullPod] = ()
     deleted: Collection[str] = ()
     raised: Resources | None = None
@@ -79,20 +89,64 @@ class Allowance(NamedTuple):
 
 
 def allowance_of(
-    config: BufferConfig, claims: Collection[Claim], snapshot: Snapshot, policy: Policy
+    own: Claim, claims: Collection[Claim], snapshot: Snapshot, policy: Policy
 ) -> Allowance:
-    if not policy.allows_namespace(config.namespace):
+    """`own` stands in for its config's entry in `claims`, but for the writes in flight."""
+    if not policy.allows_namespace(own.config.namespace):
         return Allowance(Budget({_NAMESPACE: 0}), Budget())
     if not (caps := caps_of(policy)):
         return Allowance(Budget(), Budget())
-    held, share, free = _held_by_owner(claims, snapshot), dict(caps), dict(caps)
-    for other in (each for each in claims if each.config.uid != config.uid):
-        accumulate(free, other.raised or {}, -1)
-        if not other.can_shrink or seniority(other.config) < seniority(config):
-            accumulate(share, held[other.config.uid] if other.wanted is None else other.wanted, -1)
-    for amounts in held.values():
+    others = [each for each in claims if each.config.uid != own.config.uid]
+    held, free = _held_by_owner(claims, snapshot), dict(caps)
+    for amounts in (*held.values(), *(each.raised or {} for each in others)):
         accumulate(free, amounts, -1)
+    others = [each for each in others if policy.allows_namespace(each.config.namespace)]
+    share = _share_of(own.config.uid, [own, *others], held, caps)
     return Allowance(*(Budget({name: each[name] for name in caps}) for each in (share, free)))
+
+
+def _share_of(
+    uid: str, claims: Collection[Claim], held: dict[str, dict[str, int]], caps: Resources
+) -> Resources:
+    """What one config is given, and what nobody is.
+
+    The namespace that has least, by its largest fraction of any cap, takes the next pods. It takes
+    at most its part of what is left, halved, so that the steps are few and none goes too far.
+    """
+    left, own = dict(caps), dict[str, int]()
+    taken: dict[str, dict[str, int]] = defaultdict(dict)
+    queues: dict[str, deque[tuple[str, Ask]]] = defaultdict(deque)
+    for each in sorted(claims, key=lambda each: seniority(each.config)):
+        owner, namespace = each.config.uid, each.config.namespace
+        if each.wanted is None or not each.can_shrink:
+            accumulate(left, held[owner], -1)
+            accumulate(taken[namespace], held[owner])
+        else:
+            queues[namespace] += [(owner, ask) for ask in each.wanted if ask.pods]
+
+    def level(namespace: str) -> float:
+        return max(taken[namespace].get(name, 0) / max(1, cap) for name, cap in caps.items())
+
+    turns = sorted((level(name), age, name) for age, name in enumerate(queues) if queues[name])
+    while turns:
+        _, age, namespace = heappop(turns)
+        owner, (one, pods) = queues[namespace].popleft()
+        fits = min(
+            (max(0, left[name]) // one[name] for name in caps if one.get(name)), default=pods
+        )
+        step = min(pods, fits, max(1, fits // (2 * len(turns))) if turns else fits)
+        for total, sign in ((left, -1), (taken[namespace], 1), (own, owner == uid)):
+            accumulate(total, one, sign * step)
+        if 0 < step < pods:
+            queues[namespace].appendleft((owner, Ask(one, pods - step)))
+        if queues[namespace]:
+            heappush(turns, (level(namespace), age, namespace))
+    accumulate(left, own)
+    return left
+
+
+def was_capped(group: GroupStatus) -> bool:
+    return _CUT in group.explanation
 
 
 def seniority(config: BufferConfig) -> tuple[float, str, str]:
@@ -139,7 +193,7 @@ def capped(size: Size, most: int, flag: str, held: Iterable[str]) -> Size:
     if nodes is not None:
         kept = nodes.intersection(held)
         nodes = frozenset([*sorted(kept), *sorted(nodes - kept)][:most])
-    explanation = f"{size.explanation.removesuffix('.')}, cut to {most} by the operator's {flag}."
+    explanation = f"{size.explanation.removesuffix('.')}, cut to {most} {_CUT} {flag}."
     cut = Cut("OperatorCap", size.wanted, flag)
     return replace(
         size, wanted=most, ceiling=ceiling, explanation=explanation, cut=cut, nodes=nodes

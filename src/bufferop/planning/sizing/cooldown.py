@@ -11,6 +11,7 @@ from typing import Literal
 from bufferop.api.spec import Control
 from bufferop.api.status import MAX_PEAKS, GroupStatus, Peak, Status
 from bufferop.planning.rules.size import Size
+from bufferop.planning.sizing.caps import was_capped
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def apply_cooldowns(
     if previous is None:
         return Target(size, wanted, last_rise=now if wanted else None, windows=size.windows)
 
-    up = timedelta(seconds=control.scale_up_cooldown)
+    up = timedelta(seconds=0 if was_capped(previous) else control.scale_up_cooldown)
     down = timedelta(seconds=control.scale_down_cooldown)
     windows = tuple(previous.windows or ())
     if size.nodes is not None or size.windows != windows:

@@ -40,12 +40,18 @@ def priority_bound(snapshot: Snapshot) -> int:
 def harm_errors(template: Template, snapshot: Snapshot) -> Iterator[Finding]:
     chosen = snapshot.priority_classes.get(template.priority_class)
     admitted = template.admitted
-    if admitted and chosen and admitted.priority >= priority_bound(snapshot) > chosen.value:
+    lowest = min(snapshot.totals(template.scope).low_priorities, default=inf)
+    bound = min(priority_bound(snapshot), lowest + 1 if admitted and admitted.preempts else inf)
+    if (
+        admitted
+        and chosen
+        and admitted.priority >= bound
+        and chosen.value < min(admitted.priority, priority_bound(snapshot))
+    ):
         yield Valid.PriorityRaised(
             f"An admission webhook or policy gives placeholders priority {admitted.priority}, so"
             " they would block or evict real pods."
         )
-    lowest = min(outranked_priorities(template, snapshot), default=inf)
     if chosen and lowest < chosen.value and not nonpreempting_class(chosen.name, snapshot):
         yield Valid.EvictsRealPods(
             f"Placeholders of PriorityClass {chosen.name} would preempt pods of priority {lowest}.",
@@ -117,7 +123,7 @@ def orphan_advice(namespace: str, orphans: Sequence[FullPod]) -> str:
 
 
 def harmful(pods: Sequence[FullPod], snapshot: Snapshot) -> list[FullPod]:
-    """Those of a config's pods that real pods cannot get out of their way."""
+    """Those of a config's pods that would evict or block real pods."""
     blocking: dict[object, bool] = {}
 
     def blocks(pod: FullPod) -> bool:
@@ -133,19 +139,21 @@ def harmful(pods: Sequence[FullPod], snapshot: Snapshot) -> list[FullPod]:
             served_by_dra(pod.requests, pod.scope, snapshot)
         )
 
+    def would_evict(pod: FullPod) -> bool:
+        if pod.node or not (pod.placement.preempts and snapshot.bound_low_priorities):
+            return False
+        return any(each < pod.priority for each in snapshot.totals(pod.scope).low_priorities)
+
     # Pods that another implementation made have no hash, and are rolled like outdated ones.
     return [
         pod
         for pod in pods
-        if pod.uid
-        and pod.template_hash
-        and (pod.priority >= 0 or holds_a_device(pod) or (pod.anti_affinity and blocks(pod)))
+        if pod.uid and pod.template_hash
+        if pod.priority >= 0
+        or would_evict(pod)
+        or holds_a_device(pod)
+        or (pod.anti_affinity and blocks(pod))
     ]
-
-
-def is_harmful(pod: FullPod) -> bool:
-    """Whatever other pods there are."""
-    return bool(harmful([pod], Snapshot()))
 
 
 def blocks_others(

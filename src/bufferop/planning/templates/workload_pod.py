@@ -11,18 +11,28 @@ from bufferop.cluster.matching import Query
 from bufferop.cluster.node import HEALTH_TAINTS, HOSTNAME_LABEL, SERVERLESS_LABELS
 from bufferop.cluster.placement import DEFAULT_SCHEDULER, Placement, hard_spread
 from bufferop.cluster.pod import Pod
-from bufferop.cluster.quantity import PODS, Resources, minus, parse_resources
+from bufferop.cluster.quantity import (
+    MEMORY,
+    PODS,
+    TINY_MEMORY,
+    Resources,
+    minus,
+    parse_resources,
+    raise_to,
+)
 from bufferop.cluster.scope import REQUIRED
 from bufferop.cluster.selectors import Requirement
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.cluster.workload import Workload
 from bufferop.cluster.workload_kind import FailedDryRun
+from bufferop.scheduling.resources import insufficient
 from bufferop.scheduling.topology import exclusive_keys, queries_of
 
 Manifest = dict[str, Any]
 
 # Admission gives every pod these for five minutes, and so it does placeholders.
 _DEFAULT_TOLERATIONS = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+_LEAST = {MEMORY: TINY_MEMORY}
 _OFF_SERVERLESS = {Requirement(key, "NotIn", (value,)) for key, value in SERVERLESS_LABELS}
 
 
@@ -36,8 +46,30 @@ def pods_of(workload: Workload) -> Query:
 
 
 def admitted_pod(workload: Workload, snapshot: Snapshot) -> Pod | None:
-    """Its youngest pod, which during a rollout is of the new version, or else a dry run's."""
-    return _youngest(workload, snapshot) or snapshot.admitted_workloads.get(workload.key)
+    """Its youngest pod, unless a dry run of its template shows that the next will be another.
+
+    A pod comes first where it has more, since a webhook may leave dry runs alone.
+    """
+    youngest, tried = _youngest(workload, snapshot), snapshot.admitted_workloads.get(workload.key)
+    if youngest is None:
+        return tried
+    if tried is None or workload.key in snapshot.failed_dry_runs:
+        raise_to(requests := dict(youngest.requests), workload.template.requests)
+        return structs.replace(youngest, requests=requests) if youngest.edited else youngest
+    is_stale = (
+        insufficient(tried.requests, youngest.requests)
+        or (youngest.edited and tried.requests != youngest.requests)
+        or not set(tried.scope.selector) <= set(youngest.scope.selector)
+        or not _node_affinity(tried) <= _node_affinity(youngest)
+    )
+    # A dry run lacks the labels that the controller adds, which spare anchors go by.
+    return (
+        structs.replace(tried, labels={**youngest.labels, **tried.labels}) if is_stale else youngest
+    )
+
+
+def _node_affinity(pod: Pod) -> set[Requirement]:
+    return {each for term in pod.scope.terms for each in term.labels}
 
 
 def failed_dry_run(workload: Workload, snapshot: Snapshot) -> FailedDryRun | None:
@@ -106,6 +138,11 @@ class Shape(Struct, frozen=True):
         return cls(
             _above_zero(pod.requests), pod.placement, pod.namespace, is_exclusive, is_admitted
         )
+
+    def less(self, added: Resources) -> Self:
+        """A resource keeps the least amount, so that it is still part of the shape."""
+        requests = {k: max(_LEAST.get(k, 1), v - added.get(k, 0)) for k, v in self.requests.items()}
+        return structs.replace(self, requests=requests) if added else self
 
     def less_overhead(self) -> Resources:
         """For a placeholder that has a RuntimeClass itself, and so is given the overhead again."""

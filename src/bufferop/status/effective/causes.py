@@ -2,11 +2,9 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from bufferop.api import names
 from bufferop.api.spec import Spec
-from bufferop.cluster.quantity import PODS
+from bufferop.cluster.scope import Scope
 from bufferop.cluster.snapshot import Snapshot
-from bufferop.cluster.workload import Quota
 from bufferop.planning.diff.group_plan import GroupPlan
 from bufferop.planning.finding import Finding, some
 from bufferop.planning.groups.group import Group
@@ -14,12 +12,12 @@ from bufferop.planning.inputs import Inputs
 from bufferop.planning.reasons import Effective
 from bufferop.planning.rules.auto import Auto
 from bufferop.planning.rules.proportional import Proportional
-from bufferop.planning.templates.template import Template
 from bufferop.status.effective.no_room import (
     admission_unknown,
     on_serverless_nodes,
     real_pods_outranked,
 )
+from bufferop.status.effective.soft_spread import overridden_spread
 from bufferop.status.effective.spares import about_spares
 from bufferop.status.effective.surroundings import blocked_evictions, changed_requests, orphans
 from bufferop.status.ignored_settings import ignored_settings
@@ -30,7 +28,7 @@ def not_effective(spec: Spec, plans: Collection[GroupPlan], inputs: Inputs) -> I
     buffers = [plan.group for plan in plans if plan.group.key.is_buffer]
     real = [plan for plan in plans if not plan.group.is_virtual]
     for plan in plans:
-        yield from changed_requests(plan)
+        yield from changed_requests(plan, spec)
         yield from _counted_twice(plan, inputs)
     for group in buffers:
         yield from _feeding_on_itself(group, snapshot)
@@ -39,12 +37,12 @@ def not_effective(spec: Spec, plans: Collection[GroupPlan], inputs: Inputs) -> I
     yield from on_serverless_nodes(plans, snapshot)
     yield from _below_cutoff(plans, snapshot, inputs.policy.priority_cutoff)
     yield from about_spares(plans, snapshot)
-    yield from _competing_for_quota(config.namespace, real, snapshot)
     yield from (Effective.SettingIgnored(each.message) for each in ignored_settings(spec))
     yield from map(Effective.SettingIgnored, _matching_nothing(spec, buffers, snapshot))
     yield from _suspect_edits(plans)
     yield from admission_unknown(config, snapshot)
     yield from real_pods_outranked(real, snapshot)
+    yield from overridden_spread(real, snapshot)
     yield from orphans(config.namespace, snapshot)
     yield from blocked_evictions(config.namespace, real, snapshot)
 
@@ -81,35 +79,6 @@ def _feeding_on_itself(group: Group, snapshot: Snapshot) -> Iterator[Finding]:
         )
 
 
-def _competing_for_quota(
-    namespace: str, plans: Collection[GroupPlan], snapshot: Snapshot
-) -> Iterator[Finding]:
-    if not snapshot.has_workloads_in(namespace):
-        return
-    templates = [plan.group.template for plan in plans if plan.status.target]
-    shared = [
-        quota.name
-        for quota in snapshot.quotas_in(namespace)
-        if any(_shares(quota, template) for template in templates)
-    ]
-    if shared:
-        yield Effective.CompetesForQuota(
-            f"Placeholders use up ResourceQuota {some(sorted(shared))}, which is checked before"
-            f" preemption, so real pods in {namespace} can be refused."
-        )
-
-
-def _shares(quota: Quota, template: Template) -> bool:
-    """Whether the quota counts such placeholders, and may count real pods as well."""
-    used_class = template.guards.get("priorityClassName", template.priority_class)
-    ours = {names.BUFFER_CLASS, names.ANCHOR_CLASS, template.priority_class, used_class}
-    if any(scope.operator == "In" and ours.issuperset(scope.values) for scope in quota.scopes):
-        return False
-    used = {name for name, amount in template.requests.items() if amount}
-    is_covered = quota.covers(used_class, template.requests)
-    return is_covered and not quota.resources.isdisjoint({PODS, *used})
-
-
 def _matching_nothing(spec: Spec, buffers: Sequence[Group], snapshot: Snapshot) -> Iterator[str]:
     if not (group := buffers[0]).can_have_pods:
         return
@@ -128,10 +97,17 @@ def _matching_nothing(spec: Spec, buffers: Sequence[Group], snapshot: Snapshot) 
         )
 
 
+def _only_karpenters(scope: Scope, snapshot: Snapshot) -> bool:
+    totals = snapshot.totals(scope)
+    return totals.of_karpenter == totals.nodes > 0
+
+
 def _below_cutoff(
     plans: Collection[GroupPlan], snapshot: Snapshot, cutoff: int
 ) -> Iterator[Finding]:
-    used = {plan.group.template.priority_class for plan in plans if plan.group.can_have_pods}
+    """Karpenter has no cut-off."""
+    templates = [plan.group.template for plan in plans if plan.group.can_have_pods]
+    used = {each.priority_class for each in templates if not _only_karpenters(each.scope, snapshot)}
     for name in sorted(used):
         if (value := snapshot.priority_classes[name].value) < cutoff:
             yield Effective.PriorityBelowCutoff(

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from bufferop.api.spec import Spec
 from bufferop.cluster.matching import WAITING
+from bufferop.cluster.node import ZONE_LABEL
 from bufferop.cluster.placement import DEFAULT_SCHEDULER
 from bufferop.cluster.pod import FullPod, Pod
 from bufferop.cluster.quantity import PODS
@@ -12,14 +13,14 @@ from bufferop.cluster.selectors import matches
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.cluster.workload import Workload
 from bufferop.planning.diff.group_plan import GroupPlan
-from bufferop.planning.finding import Finding
+from bufferop.planning.finding import Finding, some
 from bufferop.planning.inputs import Inputs
 from bufferop.planning.reasons import Effective
 from bufferop.planning.templates.template import Template
 from bufferop.planning.templates.workload_pod import next_pod, pods_of, workload_of
 from bufferop.scheduling.resources import count_fitting
-from bufferop.scheduling.room import not_retried_on, room_for, unmodelled
-from bufferop.scheduling.topology import wide_keys
+from bufferop.scheduling.room import not_retried_on, room_by_node, room_for, unmodelled
+from bufferop.scheduling.topology import lost_domains, wide_keys
 from bufferop.status.ready.causes import scheduler_says
 
 # A pod that preempts starts at the scheduler's next try, which is at most 10 s away.
@@ -45,7 +46,10 @@ def room_of(
         return None, unmatched
 
     held = sum(_pods_held_by(plan, pod) for plan in buffers)
-    waiting, warnings = long_waiting(workload, snapshot, inputs.now), list(_volumes(workload, pod))
+    waiting, warnings = (
+        long_waiting(workload, snapshot, inputs.now),
+        [*_volumes(workload, pod, spec, snapshot)],
+    )
     room = room_for(pod, snapshot) if counted is None or counted < held or waiting else counted
     if waiting and room:
         message = (
@@ -53,7 +57,7 @@ def room_of(
             f" there is room for it. {scheduler_says(waiting)}"
         )
         return 0, [Effective.PodsWait(message), *warnings]
-    shortfall = [_unusable(workload, pod, room, held, snapshot)] if room < held else []
+    shortfall = [_unusable(workload, pod, spec, room, held, snapshot)] if room < held else []
     return room, shortfall + warnings
 
 
@@ -125,7 +129,9 @@ def _is_counted_with(template: Template, pod: Pod) -> bool:
     )
 
 
-def _unusable(workload: Workload, pod: Pod, room: int, held: int, snapshot: Snapshot) -> Finding:
+def _unusable(
+    workload: Workload, pod: Pod, spec: Spec, room: int, held: int, snapshot: Snapshot
+) -> Finding:
     if not_retried_on(pod, snapshot):
         return Effective.SchedulerMayDelayFirstPods(
             f"Only anti-affinity keeps pods of {workload} off the nodes in scope. There, the"
@@ -133,11 +139,15 @@ def _unusable(workload: Workload, pod: Pod, room: int, held: int, snapshot: Snap
             " placeholder, until a node is added.",
             "Set placeholderPod.bufferPod.resources so high that no such pod fits beside one.",
         )._replace(status="False")
-    if wide := sorted(wide_keys(pod)):
-        why = (
-            f"They must spread over {wide[0]}, and some domain has no room. Set bufferPods.per to"
-            " that key."
+    if lost := lost_domains(pod, snapshot):
+        why = " ".join(about_lost_domains(*lost))
+    elif key := min(wide_keys(pod), default=None):
+        full = _domains_without_room(pod, key, snapshot)
+        why = f"They must spread over {key}, and " + (
+            f"there is no room in {some(full)}." if full else "some domains have more than others."
         )
+        if not (spec.buffer_pods.per and spec.buffer_pods.per.topology_key == key):
+            why += " Set bufferPods.per to that key."
     elif pod.placement.spread or pod.anti_affinity or pod.placement.host_ports:
         why = "Their spread, anti-affinity or host ports rule out nodes that placeholders run on."
     else:
@@ -148,6 +158,21 @@ def _unusable(workload: Workload, pod: Pod, room: int, held: int, snapshot: Snap
     return Effective.RoomNotUsable(
         f"Buffer pods hold room for {held} pods of {workload}, but {room} could start. {why}"
     )
+
+
+def about_lost_domains(key: str, domains: Sequence[str]) -> tuple[str, str]:
+    """The cause and the fix."""
+    return (
+        f"No node in {some(domains)} is usable, but the spread over {key} still counts them, and so"
+        " keeps pods out of the domains that have room.",
+        "Bring those nodes back or delete them, or give the spread nodeTaintsPolicy: Honor.",
+    )
+
+
+def _domains_without_room(pod: Pod, key: str, snapshot: Snapshot) -> list[str]:
+    with_room = {info.node.labels.get(key) for info in room_by_node(pod, snapshot)}
+    labels = (node.labels for node in snapshot.nodes_in(pod.scope))
+    return sorted({each[key] for each in labels if key in each} - with_room)
 
 
 def long_waiting(workload: Workload, snapshot: Snapshot, now: datetime) -> FullPod | None:
@@ -161,9 +186,12 @@ def long_waiting(workload: Workload, snapshot: Snapshot, now: datetime) -> FullP
     return min(overdue, key=lambda pod: (pod.created, pod.name), default=None)
 
 
-def _volumes(workload: Workload, pod: Pod) -> Iterator[Finding]:
-    if pod.placement.has_volume_claims:
+def _volumes(workload: Workload, pod: Pod, spec: Spec, snapshot: Snapshot) -> Iterator[Finding]:
+    if pod.placement.has_volume_claims and (
+        full := _domains_without_room(pod, ZONE_LABEL, snapshot)
+    ):
         yield Effective.VolumesNotModelled(
-            f"Pods of {workload} claim volumes. One that exists already can tie a pod to a zone or"
-            " a node where there is no room."
+            f"Pods of {workload} claim volumes. One that exists already can tie a pod to its zone,"
+            f" and there is no room in {some(full)}.",
+            "" if spec.buffer_pods.per else None,
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
+from bufferop.api.spec import Spec
 from bufferop.cluster.quantity import Resources, format_amount
 from bufferop.cluster.selectors import matches
 from bufferop.cluster.snapshot import Snapshot
@@ -12,7 +13,7 @@ from bufferop.planning.templates.harm import orphan_advice
 from bufferop.scheduling.resources import insufficient
 
 
-def changed_requests(plan: GroupPlan) -> Iterator[Finding]:
+def changed_requests(plan: GroupPlan, spec: Spec) -> Iterator[Finding]:
     template = plan.group.template
     pods = (each.pod for each in plan.members if each.pod.template_hash == template.hash)
     distinct = {id(pod.requests): pod.requests for pod in pods}
@@ -24,7 +25,9 @@ def changed_requests(plan: GroupPlan) -> Iterator[Finding]:
                 " room."
             )
             break
-    if plan.status.desired and (names := insufficient(template.requests, template.stated_requests)):
+    # A copy of a workload's pod leaves out what admission will add.
+    is_stated = plan.status.desired and not (plan.group.key.is_buffer and spec.copies_shape)
+    if is_stated and (names := insufficient(template.requests, template.stated_requests)):
         yield Effective.RequestsRaised(
             f"Admission raises the requests of the {plan.group.key} from"
             f" {_amounts(template.stated_requests, names)} to {_amounts(template.requests, names)}."
@@ -72,6 +75,24 @@ def blocked_evictions(
             " nodes cannot be drained or scaled down. Percentages and maxUnavailable count from"
             " bufferPods.number, and not from a computed size."
         )
+    protecting = [
+        budget.name
+        for budget in snapshot.budgets_in(namespace)
+        if budget.selector and any(matches(budget.selector, e.labels) for e in templates.values())
+    ]
+    if protecting and (classes := _classes_that_preempt_real_pods(snapshot)):
+        yield Effective.SparedInPreemption(
+            f"PodDisruptionBudget {some(sorted(protecting))} covers placeholders, so for a pod of"
+            f" PriorityClass {some(classes)} the scheduler may evict a real pod and spare them."
+        )
+
+
+def _classes_that_preempt_real_pods(snapshot: Snapshot) -> list[str]:
+    return sorted(
+        each.name
+        for each in snapshot.priority_classes.values()
+        if each.preempts and each.value > 0 and not each.name.startswith("system-")
+    )
 
 
 def _amounts(requests: Resources, names: Iterable[str]) -> str:

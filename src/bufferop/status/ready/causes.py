@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
 from bufferop.cluster.capacity_buffer import CapacityBuffer
+from bufferop.cluster.node import UNAVAILABLE_TAINTS, Taint
 from bufferop.cluster.pod import FullPod
 from bufferop.cluster.quantity import format_amount
 from bufferop.cluster.snapshot import Snapshot
@@ -45,6 +46,9 @@ def not_ready(plans: Iterable[GroupPlan], inputs: Inputs) -> Iterator[Finding]:
             cause = cause or next(_causes(plan, inputs))
             progress = f"{plan.status.ready} of {plan.status.desired} {plan.group.key} {state}."
             yield cause._replace(message=f"{progress} {cause.message}")
+        elif plan.status.outdated and (refusal := inputs.refusals.get(plan.group.template.hash)):
+            kept = f"The outdated {plan.group.key} are kept, as their successors are refused."
+            yield Ready.CreateRefused(f"{kept} {refusal}")
 
 
 def undeleted(planned: Plan, inputs: Inputs) -> Iterator[Finding]:
@@ -59,8 +63,14 @@ def undeleted(planned: Plan, inputs: Inputs) -> Iterator[Finding]:
 
 def _causes(plan: GroupPlan, inputs: Inputs) -> Iterator[Finding]:
     snapshot, refusal = inputs.snapshot, inputs.refusals.get(plan.group.template.hash)
-    if refusal is not None and plan.status.current < plan.status.desired:
+    is_missing = plan.status.current < plan.status.desired
+    if refusal is not None and is_missing:
         yield Ready.CreateRefused(refusal)
+    if is_missing and plan.quota and not plan.quota.pods and not plan.writes.create:
+        yield Ready.CreateRefused(
+            f"Real pods come first in ResourceQuota {plan.quota.quota}, which has no more left.",
+            "Raise it, or move this config to a namespace of its own.",
+        )
     for each in on_serverless_nodes([plan], snapshot):
         yield Ready.OnServerlessNodes(each.message)
     yield from under_pressure(plan, snapshot)
@@ -76,20 +86,29 @@ def _causes(plan: GroupPlan, inputs: Inputs) -> Iterator[Finding]:
             yield Ready.PodsFailing(
                 f"On {pod.node}, the kubelet says: {quote(pod.status_message)}", fix
             )
-        elif member.health is Health.BROKEN:
+        elif member.health is Health.BROKEN and _could_return(pod, snapshot):
             yield Ready.PodsFailing(
-                f"Node {pod.node} is gone or unusable. Its pods are replaced with back-off.",
-                "If they return to it, remove the toleration that lets them.",
+                f"Node {pod.node} is unusable. Its pods are replaced with back-off.",
+                "Remove the toleration that lets them return to it.",
             )
     if unschedulable := [member.pod for member in waiting if member.pod.unschedulable]:
         yield _no_node(unschedulable, plan, inputs)
     yield Ready.WaitingForNodes(_why_it_waits(plan, [member.pod for member in waiting], inputs))
 
 
+def _could_return(pod: FullPod, snapshot: Snapshot) -> bool:
+    """Any other pod leaves a node that is being removed once, which is no failure."""
+    taints = [Taint(key, "NoSchedule") for key in UNAVAILABLE_TAINTS]
+    tolerations = pod.scope.tolerations if pod.node in snapshot.nodes else ()
+    return any(each.tolerates(taint) for each in tolerations for taint in taints)
+
+
 def _why_it_waits(plan: GroupPlan, waiting: list[FullPod], inputs: Inputs) -> str:
     if starting := [pod.node for pod in waiting if inputs.snapshot.info(pod.node).node.starting]:
         fix = "If that lasts, look at its start-up taints and its device plugins."
         return f"Node {starting[0]} is still starting. {fix}"
+    if plan.writes.replace:
+        return f"Node {plan.writes.replace[0].node} is gone or unusable, so its pods are moved."
     if plan.vacated:
         return "Some gave way to real pods, and are replaced after those."
     if plan.blocked_by:
@@ -98,6 +117,8 @@ def _why_it_waits(plan: GroupPlan, waiting: list[FullPod], inputs: Inputs) -> st
         return "The others are still to be created. If that lasts, check that the operator runs."
     if not waiting or inputs.now - (pod := waiting[0]).created <= ANSWER_EXPECTED_WITHIN:
         return "The others are being scheduled and started."
+    if pod.gated:
+        return "Their scheduling gates could not be lifted yet. The operator's log says why."
     if not pod.node:
         return "No scheduler has looked at the others. Check placeholderPod.schedulerName."
     # A kubelet that cannot make a pod's sandbox, as for lack of an address, says so only in Events.
