@@ -4,7 +4,7 @@ The kubelet pulls a container's image and then builds its configuration. A pull 
 at that second step, so the failure is the proof that the image is on the node.
 """
 
-from msgspec import json
+from msgspec import Struct, json
 
 from bufferop.cluster import wire
 
@@ -13,6 +13,15 @@ PULLED = "CreateContainerConfigError"
 
 _UNDER_WAY = ("", "ContainerCreating", "PodInitializing")
 _STARTED = {"reason": "Started", "message": "the node tried to start a container of the pull pod"}
+
+
+class _Secret(Struct):
+    name: str = ""
+
+
+def secret_names(spec: wire.PodSpec) -> tuple[str, ...]:
+    secrets = json.decode(spec.image_pull_secrets, type=list[_Secret] | None)
+    return tuple(each.name for each in secrets or () if each.name)
 
 
 def outcome(pod: wire.Pod) -> tuple[bool, str]:

@@ -101,6 +101,7 @@ class PodSpec(_Wire, frozen=True):
     host_network: bool = False
     resource_claims: tuple[Present, ...] = ()
     volumes: tuple[Volume, ...] = ()
+    image_pull_secrets: Raw = _EMPTY
 
 
 class ContainerStatus(_Wire, frozen=True):

@@ -26,6 +26,7 @@ class Workload(Struct, frozen=True, gc=False):
     selector: Selector = ()
     """From the scale subresource. Without it, pods are found by their owner's name."""
     refused: Refused | None = None
+    pull_secrets: tuple[str, ...] = ()
 
     @property
     def key(self) -> tuple[str, str, str]:

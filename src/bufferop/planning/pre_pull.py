@@ -63,6 +63,8 @@ class Images:
     wanted: tuple[str, ...] = ()
     not_allowed: tuple[str, ...] = ()
     too_many: tuple[str, ...] = ()
+    secrets: tuple[str, ...] = ()
+    """The workload's. From Kubernetes 1.35, a pod with others must ask the registry again."""
 
 
 @dataclass(frozen=True)
@@ -90,15 +92,18 @@ def images_of(config: BufferConfig, snapshot: Snapshot, policy: Policy) -> Image
     if config.spec is None or (settings := config.spec.pod.pre_pull) is None:
         return Images()
     images, reference = list(settings.images), config.spec.buffer_pods.workload
-    if settings.from_workload and reference:
-        workload = snapshot.workloads.get(reference.key(config.namespace))
-        images += filter(None, workload.images if workload else ())
+    secrets: tuple[str, ...] = ()
+    key = reference.key(config.namespace) if settings.from_workload and reference else None
+    if key and (workload := snapshot.workloads.get(key)):
+        images += filter(None, workload.images)
+        secrets = workload.pull_secrets if workload.namespace == config.namespace else ()
     allowed = {image: policy.allows(image) for image in images}
     wanted = [image for image in allowed if allowed[image]]
     return Images(
         tuple(sorted(wanted[:MAX_PULLED_IMAGES])),
         tuple(image for image in allowed if not allowed[image]),
         tuple(wanted[MAX_PULLED_IMAGES:]),
+        secrets,
     )
 
 
@@ -118,15 +123,15 @@ def plan_pulls(
     """None if there is to be no pull pod. A config that is invalid or suspended has no `plans`."""
     if config.spec is None or (settings := config.spec.pod.pre_pull) is None:
         return None
-    images = images_of(config, snapshot, policy).wanted
-    if not (images and plans and policy.allows_namespace(config.namespace)):
+    images = images_of(config, snapshot, policy)
+    if not (images.wanted and plans and policy.allows_namespace(config.namespace)):
         return None
     placeholders = [plan.group.template for plan in plans]
     template = _template(config.name, config.spec.pod, settings, images, placeholders)
     template = replace(template, guards=guards_for(template.spec, snapshot))
     nodes = nodes_to_warm(plans)
     latest_first = dict.fromkeys(sorted(nodes, key=nodes.__getitem__, reverse=True))
-    return PullPlan(images, latest_first, template, settings.max_concurrent)
+    return PullPlan(images.wanted, latest_first, template, settings.max_concurrent)
 
 
 def harm_of(
@@ -192,7 +197,7 @@ def _template(
     name: str,
     pod: PlaceholderPod,
     settings: PrePull,
-    images: tuple[str, ...],
+    images: Images,
     placeholders: list[Template],
 ) -> Template:
     model, given = placeholders[0], settings.resources or PullResources()
@@ -207,7 +212,7 @@ def _template(
     spec = {field: model.spec[field] for field in _AS_PLACEHOLDERS if field in model.spec} | {
         "containers": [
             {"name": f"{CONTAINER_PREFIX}{index}", "image": image, **container}
-            for index, image in enumerate(images)
+            for index, image in enumerate(images.wanted)
         ],
         # Not an emptyDir, which would stop `kubectl drain`.
         "volumes": [{"name": _BARRIER["name"], "downwardAPI": {}}],
@@ -217,6 +222,10 @@ def _template(
         or pod.priority_class_name
         or names.ANCHOR_CLASS,
     }
+    if images.secrets:
+        own = (each["name"] for each in model.spec.get("imagePullSecrets", ()))
+        in_order = dict.fromkeys((*images.secrets, *own))
+        spec["imagePullSecrets"] = [{"name": each} for each in in_order]
     # It lacks the config's label too, by which buffer pods spread and avoid each other.
     terms = {term for template in placeholders for term in template.anti_affinity}
     avoided = {each.key for term in terms for each in term.selector}

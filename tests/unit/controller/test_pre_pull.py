@@ -95,13 +95,14 @@ async def reaches(config, reason, within=60):
     return config.condition("ImagesPulled")["message"]
 
 
-def add_workload(cluster, *images):
+def add_workload(cluster, *images, namespace=NAMESPACE, **pod):
     containers = [
         {"name": f"app-{index}", "image": image, "resources": {"requests": {"cpu": "10m"}}}
         for index, image in enumerate(images)
     ]
-    spec = {"template": {"spec": {"containers": containers[:1], "initContainers": containers[1:]}}}
-    manifest = {"metadata": {"name": "web", "namespace": NAMESPACE}, "spec": spec}
+    pod |= {"containers": containers[:1], "initContainers": containers[1:]}
+    spec = {"template": {"spec": pod}}
+    manifest = {"metadata": {"name": "web", "namespace": namespace}, "spec": spec}
     return cluster.api.create("deployments", manifest)
 
 
@@ -165,6 +166,24 @@ async def test_a_workloads_images_are_followed_as_far_as_they_are_allowed(cluste
     await until(lambda: config.status["prePull"]["warmNodes"] == 1, within=40)
     assert cluster.kubelets.on_node["node-0"] == {"ours/web:1", "ours/init:1", "ours/web:2"}
     assert (config.reason("Ready"), placeholders(cluster)) == ("Filled", before)
+
+
+@pytest.mark.parametrize(
+    ("namespace", "secrets"), [(NAMESPACE, ["theirs", "ours"]), ("apps", ["ours"])]
+)
+@with_kubelets
+async def test_a_workloads_pull_secrets_are_used_in_its_own_namespace(cluster, namespace, secrets):
+    cluster.add_node()
+    web = add_workload(cluster, "web:1", namespace=namespace, imagePullSecrets=[{"name": "theirs"}])
+    spec = following_web()
+    spec["bufferPods"]["workload"]["namespace"] = web["metadata"]["namespace"]
+    spec["placeholderPod"]["imagePullSecrets"] = [{"name": "ours"}]
+    cluster.add_config(spec)
+    await cluster.start_controller()
+    await until(lambda: pull_pods(cluster), within=10)
+
+    sent = cluster.api.get("pods", pull_pods(cluster)[0].uid)["spec"]["imagePullSecrets"]
+    assert [each["name"] for each in sent] == secrets
 
 
 @with_kubelets
