@@ -18,6 +18,10 @@ def real(cluster):
     return {pod.uid for pod in cluster.pods(Role.WORKLOAD) if pod.running}
 
 
+def gone(cluster):
+    return [pod for pod in cluster.deleted if pod.namespace == cluster.namespace]
+
+
 async def limit(cluster, hard):
     quota = await cluster.create("v1", "ResourceQuota", "team", spec={"hard": hard})
 
@@ -43,7 +47,7 @@ async def test_buffer_pods_evict_no_pod_of_a_lower_priority(cluster, operator, o
         await config.says("Valid", "EvictsRealPods", "Create own-nonpreempting")
         await cluster.add_class("own-nonpreempting", -5, preemptionPolicy="Never")
     await eventually(lambda: sum(pod.unschedulable for pod in config.pods), equals=3)
-    assert (real(cluster), cluster.deleted) == (before, [])
+    assert (real(cluster), gone(cluster)) == (before, [])
 
 
 async def test_a_webhook_that_turns_harmful_evicts_no_real_pod(cluster, operator):
@@ -62,7 +66,7 @@ async def test_a_webhook_that_turns_harmful_evicts_no_real_pod(cluster, operator
 
     await config.has("Valid", "PriorityRaised")
     await eventually(lambda: (len(real(cluster)), config.pods), equals=(4, []))
-    assert {pod.role for pod in cluster.deleted} == {Role.BUFFER}
+    assert {pod.role for pod in gone(cluster)} == {Role.BUFFER}
 
 
 async def test_a_roll_waits_until_its_successor_is_admitted(cluster, operator):
@@ -78,9 +82,9 @@ async def test_a_roll_waits_until_its_successor_is_admitted(cluster, operator):
     await config.edit({"placeholderPod": {"image": "typo"}})
 
     await config.says("Ready", "CreateRefused", "no such image")
-    assert cluster.deleted == []
+    assert gone(cluster) == []
     await config.edit({"placeholderPod": {"image": "other"}})
-    await eventually(lambda: len(cluster.deleted), equals=2)
+    await eventually(lambda: len(gone(cluster)), equals=2)
     await config.filled(2)
 
 
@@ -92,7 +96,7 @@ async def test_a_buffer_that_fills_its_quota_still_rolls(cluster, operator):
 
     await config.edit({"placeholderPod": {"image": "other"}})
 
-    await eventually(lambda: len(cluster.deleted), equals=2)
+    await eventually(lambda: len(gone(cluster)), equals=2)
     await config.filled(2)
 
 
@@ -143,7 +147,7 @@ async def test_buffer_pods_give_way_to_a_deferred_resize(cluster, operator):
     await cluster.patch(f"{path}/status", {"status": {"conditions": [deferred]}})
 
     await eventually(lambda: sum(pod.unschedulable for pod in config.pods), equals=1)
-    assert (len(cluster.deleted), cluster.running(Role.BUFFER)) == (1, 2)
+    assert (len(gone(cluster)), cluster.running(Role.BUFFER)) == (1, 2)
 
 
 @pytest.mark.parametrize("when", ["ScheduleAnyway", "DoNotSchedule", None])

@@ -111,7 +111,7 @@ class WorkloadReference(Model):
     percentage: int | None = Field(None, ge=0, le=1000)
     """For the workload strategy: buffer pods as a percentage of its replicas, rounded up."""
     round_down: bool | None = None
-    """Round the percentage down, as Cluster Autoscaler does for a CapacityBuffer."""
+    """Round the percentage down, as Cluster Autoscaler up to 1.36 does for a CapacityBuffer."""
 
     @model_validator(mode="after")
     def _group_has_the_kind(self) -> Self:

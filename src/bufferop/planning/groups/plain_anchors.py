@@ -11,6 +11,7 @@ from bufferop.api.status import Fill
 from bufferop.cluster.node_size import gets_the_smallest_node
 from bufferop.cluster.pod import FullPod
 from bufferop.cluster.quantity import CPU, MEMORY
+from bufferop.cluster.quota import LIMITS
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.groups.fill import requests_to_fill
 from bufferop.planning.groups.group import Group
@@ -56,6 +57,7 @@ def may_fill(group: Group, fill: Fill, snapshot: Snapshot, now: datetime) -> boo
 def has_quota(template: Template, snapshot: Snapshot) -> bool:
     """Whether one would count the CPU or memory of such pods, if they requested any."""
     return any(
-        quota.resources & {CPU, MEMORY} and quota.covers(template.priority_class, {CPU: 1})
+        {name.removeprefix(LIMITS) for name in quota.left} & {CPU, MEMORY}
+        and quota.covers(template.priority_class, {CPU: 1})
         for quota in snapshot.quotas_in(template.metadata["namespace"])
     )

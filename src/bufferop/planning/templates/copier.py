@@ -49,9 +49,6 @@ class Copier:
             return stated
         owned = snapshot.owned_by(config.namespace, config.uid)
         pod = self._steadied(pod, stated.requests, owned)
-        # Not every autoscaler sends its virtual pods through admission.
-        if config.spec.buffer_pods.backend == "capacityBuffer":
-            return Shape.of(pod, is_admitted=True)
         if self._stated is None or self._stated[0] != stated:
             render = Templates(config, config.spec, self._policy).renderers(stated)[BUFFER_PODS]
             self._stated = stated, render().hash
