@@ -360,7 +360,8 @@ spec:
                           rounded up.'
                       roundDown:
                         type: boolean
-                        description: Round the percentage down, as Cluster Autoscaler does for a CapacityBuffer.
+                        description: Round the percentage down, as Cluster Autoscaler up to 1.36 does
+                          for a CapacityBuffer.
               nodeBuffer:
                 type: object
                 description: 'Anchors: pods that request nothing and keep whole nodes. Left out, there
@@ -1703,8 +1704,8 @@ spec:
                         type: integer
                       resources:
                         type: object
-                        description: Of each container of a pull pod, which requests zero. Set this only
-                          to meet a LimitRange's minimum or a quota on limits.
+                        description: Of each container of a pull pod, which requests zero or a LimitRange's
+                          minimum. Set this only for an admission policy that asks for more.
                         properties:
                           requests:
                             description: Of cpu, memory or ephemeral-storage.

@@ -128,8 +128,8 @@ class PrePull(Model):
     max_concurrent: int = Field(5, ge=1, le=50)
     """The most nodes that pull at once."""
     resources: PullResources | None = None
-    """Of each container of a pull pod, which requests zero. Set this only to meet a LimitRange's
-    minimum or a quota on limits."""
+    """Of each container of a pull pod, which requests zero or a LimitRange's minimum. Set this only
+    for an admission policy that asks for more."""
 
 
 class PlaceholderPod(Model):

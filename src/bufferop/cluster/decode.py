@@ -106,11 +106,8 @@ def workload(kind: str, raw: wire.Workload) -> Workload:
         images,
         spec.priority_class_name,
         generation=raw.metadata.generation,
-<<<<<<< HEAD
         refused=next(filter(None, refusals), None),
-=======
         pull_secrets=pulls.secret_names(spec),
->>>>>>> 210cc54 (Pull a workload's images with its own pull Secrets)
     )
 
 
