@@ -34,7 +34,6 @@ _CERTAIN = {
         Effective.TooManyDomains,
         Effective.NodesWithoutDomain,
         Effective.PriorityBelowCutoff,
-        Effective.CompetesForQuota,
         Effective.SettingIgnored,
         Effective.TinyMemoryRequest,
         Effective.Orphaned,
