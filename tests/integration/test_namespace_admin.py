@@ -187,6 +187,7 @@ async def test_plan_gives_no_figure_that_all_rights_would_not(cluster, shop, adm
         "auto": specs.auto(50),
         "linear": specs.linear(coresPerReplica=2),
         "spares": specs.anchors(count=specs.absolute(2)),
+        "plain": specs.anchors(count=specs.absolute(2), fill=False),
         "share": specs.fixed(1) | {"nodeBuffer": {"count": specs.percentage(50)}},
         "fill": specs.anchors(count=specs.absolute(1), fill=True),
         "hold": specs.anchors(hold=True),
@@ -201,8 +202,9 @@ async def test_plan_gives_no_figure_that_all_rights_would_not(cluster, shop, adm
     def creates(name):
         return sum(each["create"] for each in seen[name]["groups"])
 
-    assert [creates(each) for each in ("fixed", "spares", "share", "own")] == [9, 2, 1, 2]
+    assert [creates(each) for each in ("fixed", "plain", "share", "own")] == [9, 2, 1, 2]
     assert (seen["fixed"]["cost"]["perMonth"], seen["linear"]["groups"][0]["wanted"]) == (328.5, 12)
+    assert seen["spares"]["groups"][-1]["wanted"] == 2
     assert left_out(seen["fixed"])["extraNodes"] == left_out(seen["auto"])["groups"] == [PODS]
     assert left_out(seen["foreign"])["valid"] == [f"list pods, deployments in namespace {shop}"]
     files = as_file(*(manifest(spec | PRICING, name) for name, spec in plans.items()))
@@ -253,6 +255,7 @@ async def test_what_needs_more_fails_with_one_line_that_names_the_right(cluster,
         (admin, ("status", "-A"), "list bufferconfigs, pods across the cluster"),
         (admin, ("status", "-n", "default"), "list bufferconfigs, pods in namespace default"),
         (admin, ("explain", "deployment/own"), "may not list bufferconfigs, pods, "),
+        (admin, ("recommend",), PODS),
     ):
         done = await commands.run(*arguments, stdin=file, check=False)
         lines = done.stderr.splitlines()
@@ -275,4 +278,7 @@ async def test_the_commands_need_no_optional_right(cluster, operator):
 
     labels = {"karpenter.sh/nodepool": "default"}
     await cluster.patch(f"/api/v1/nodes/{node}", {"metadata": {"labels": labels}})
-    assert left_out(await commands.status()) == {"findings": ["list nodepools across the cluster"]}
+    report, needs = await commands.json("status"), ["list nodepools across the cluster"]
+    assert (report["source"], report["missingRights"]) == ("status", needs)
+    assert left_out(await commands.plan(specs.anchors(hold=True)))["groups"] == needs
+    assert (await commands.plan(specs.fixed(1)))["leftOut"] == []

@@ -96,11 +96,16 @@ def test_every_flag_of_run_has_a_variable():
     assert len(flags) > 10
 
 
-def test_manifests_prints_the_crd_and_the_classes():
-    crd, low, anchor = yaml.safe_load_all(CliRunner().invoke(app, ["manifests"]).stdout)
+def test_manifests_prints_the_crd_the_classes_and_the_reader_roles():
+    crd, low, polite, anchor, *roles = yaml.safe_load_all(
+        CliRunner().invoke(app, ["manifests"]).stdout
+    )
     assert crd["metadata"]["name"] == "bufferconfigs.buffer.tke.cloud.tencent.com"
     assert (low["value"], "preemptionPolicy" in low) == (-10, False)
     assert (anchor["value"], anchor["preemptionPolicy"]) == (-9, "Never")
+    assert (polite["value"], polite["preemptionPolicy"]) == (-10, "Never")
+    names = [each["metadata"]["name"] for each in roles]
+    assert names == ["bufferop-reader", "bufferop-namespace-reader"]
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from bufferop.api.config import BufferConfig
 from bufferop.api.status import Status
 from bufferop.cache.visibility import Visibility
 from bufferop.cache.workload_kinds import NO_RIGHT
+from bufferop.cluster.karpenter import NODE_POOL_LABEL
 from bufferop.cluster.pod import Pod
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.cluster.workload_kind import WATCHED_KINDS
@@ -52,6 +53,17 @@ class ClusterState:
     backend_problem: str | None = None
     """Why CapacityBuffers cannot be read, and what to do."""
     visibility: Visibility = field(default_factory=Visibility)
+
+    def rights_to_plan(self, config: BufferConfig) -> list[str]:
+        """Those that are missing to plan it as the operator does."""
+        return self.visibility.lacks(*self.visibility.required) + self.rights_to_node_pools(config)
+
+    def rights_to_node_pools(self, config: BufferConfig) -> list[str]:
+        """Karpenter's settings bear only on anchors."""
+        if not (config.spec and config.spec.anchors):
+            return []
+        rights, nodes = self.visibility.lacks("nodepools"), self.snapshot.nodes.values()
+        return rights if rights and any(NODE_POOL_LABEL in each.labels for each in nodes) else []
 
     def rights_to_workload(self, config: BufferConfig) -> list[str]:
         """Those that are missing to see the workload that it names, and that one's pods."""

@@ -8,8 +8,6 @@ from msgspec import Struct
 
 from bufferop.api.schedule import Schedule
 from bufferop.api.status import GroupStatus, Status
-from bufferop.cache.state import ClusterState
-from bufferop.cluster.karpenter import NODE_POOL_LABEL
 from bufferop.cluster.quantity import Resources, format_amount
 from bufferop.planning.finding import Finding, Severity
 from bufferop.planning.key import GroupKey
@@ -117,15 +115,6 @@ class LeftOut(Report):
     figure: str
     needs: list[str]
     """The missing rights."""
-
-
-def without_node_pools(groups: Iterable[GroupReport], cluster: ClusterState) -> list[LeftOut]:
-    """Karpenter's settings bear only on anchors."""
-    needs = cluster.visibility.lacks("nodepools")
-    labels = (node.labels for node in cluster.snapshot.nodes.values())
-    if needs and any(e.anchor for e in groups) and any(NODE_POOL_LABEL in e for e in labels):
-        return [LeftOut(("findings",), "What Karpenter's NodePools mean for the anchors", needs)]
-    return []
 
 
 class PrePullReport(Report, kw_only=True):

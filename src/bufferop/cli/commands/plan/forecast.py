@@ -118,7 +118,7 @@ class _Edit:
         status = status if cooldowns else status.model_copy(update={"groups": []})
         self.stored: list[GroupReport] = []
         """The operator's groups, where they stand in for those that cannot be worked out."""
-        is_current = cooldowns and self._action == "unchanged" and not cluster.visibility.is_whole
+        is_current = cooldowns and self._action == "unchanged" and cluster.rights_to_plan(config)
         if is_current and self._old is not None and self._old.is_observed:
             self.stored = list(stored_groups(self._old, cluster, now))
         self.progress = Progress(cluster.memory(_with(config, pricing=pricing), status, now))

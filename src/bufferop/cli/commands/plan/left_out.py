@@ -10,11 +10,10 @@ from msgspec import structs
 from bufferop.api.config import BufferConfig
 from bufferop.cache.state import ClusterState
 from bufferop.cli.commands.plan.report import BufferForecast, GroupForecast
-from bufferop.cli.output.report import GroupReport, LeftOut, without_node_pools
+from bufferop.cli.output.report import GroupReport, LeftOut
 from bufferop.planning.groups.group import Group, Groups
 from bufferop.planning.policy import Policy
 from bufferop.planning.reasons import Effective, OnlyInCommands, Ready, Valid
-from bufferop.planning.rules.hold import Hold
 from bufferop.planning.rules.proportional import Proportional
 from bufferop.planning.rules.size import Rule
 from bufferop.planning.rules.workload import Workload
@@ -53,15 +52,21 @@ def as_far_as_seen(
     stored: Sequence[GroupReport],
 ) -> BufferForecast:
     """`stored` are the operator's groups, if those are of this very spec and of the present."""
-    if cluster.visibility.is_whole:
-        return structs.replace(item, left_out=without_node_pools(item.groups, cluster))
+    if not cluster.rights_to_plan(config):
+        return item
     if rights := cluster.rights_to_workload(config):
         return _without_the_workload(item, rights, stored)
     pods = cluster.visibility.lacks("pods")
+    of_anchors = pods + cluster.rights_to_node_pools(config)
     groups: list[GroupForecast] = []
     left_out: list[LeftOut] = []
+    if of_anchors and sized and _may_hold(item, config, cluster):
+        groups += [_unsettled(each) for each in stored if each.anchor == "hold"]
+        left_out.append(LeftOut(("groups", *_WRITES), "The nodes that are held", of_anchors))
     for each in item.groups:
-        kept, gap = _group(each, sized.get(each.key), cluster)
+        if each.anchor == "hold" and sized and of_anchors:
+            continue
+        kept, gap = _group(each, sized.get(each.key), of_anchors, cluster)
         known = [_unsettled(one) for one in stored if one.key == each.key]
         groups += [kept] if kept else known
         if gap and known and not kept:
@@ -72,7 +77,9 @@ def as_far_as_seen(
 
     certain, cost = _CERTAIN | (set() if left_out else _CERTAIN_WITH_SIZES), item.cost
     has_anchors = any(each.anchor and (each.current or each.settles_at) for each in item.groups)
-    needs = [right for each in left_out for right in each.needs] + (pods if has_anchors else [])
+    needs = [right for each in left_out for right in each.needs] + (
+        of_anchors if has_anchors else []
+    )
     if cost and needs:
         left_out.append(LeftOut(("cost",), "The cost", list(dict.fromkeys(needs))))
         cost = None
@@ -82,7 +89,7 @@ def as_far_as_seen(
     needs = pods or left_out[0].needs
     left_out += [
         LeftOut(_NODES + _NODE_COSTS, "The nodes that it adds and frees, and their cost", needs),
-        LeftOut(("findings",), "Findings that depend on other namespaces", needs),
+        LeftOut(("findings",), "Findings that depend on what cannot be seen", needs),
     ]
     findings = [each for each in item.findings if each.reason in certain]
     return structs.replace(
@@ -90,8 +97,15 @@ def as_far_as_seen(
     )
 
 
+def _may_hold(item: BufferForecast, config: BufferConfig, cluster: ClusterState) -> bool:
+    """A spare that real pods have taken is held too, and only the operator's status shows that."""
+    installed = cluster.installed.get((config.namespace, config.name))
+    before = installed.status.groups if installed else []
+    return "hold" in [each.anchor for each in item.groups] + [each.anchor for each in before]
+
+
 def _group(
-    forecast: GroupForecast, group: Group | None, cluster: ClusterState
+    forecast: GroupForecast, group: Group | None, of_anchors: list[str], cluster: ClusterState
 ) -> tuple[GroupForecast | None, LeftOut | None]:
     """`group` is None if no rule sizes it: the config is invalid, suspended or no longer has it."""
     if group is None or not group.can_have_pods:
@@ -100,9 +114,9 @@ def _group(
     rules = [group.rule, *(rule for _, rule in group.windows)]
     if (pods := lacks("pods")) and any(map(_counts_pods, rules)):
         return None, LeftOut(("groups",), f"{size}, which follows the load", pods)
-    if pods and (section := group.variant.section) and section.fills:
-        figure = f"The requests and changes of the {group.key}, which fill what DaemonSets leave"
-        return None, LeftOut(("groups",), figure, pods)
+    if of_anchors and (section := group.variant.section) and section.fills:
+        figure = f"The requests and changes of the {group.key}, which fill their nodes"
+        return None, LeftOut(("groups",), figure, of_anchors)
     if (others := lacks("pods", "bufferconfigs")) and _is_capped(group, cluster.policy):
         figure = f"{size}, which is {forecast.wanted} unless other namespaces use up a cap"
         return None, LeftOut(("groups",), figure, others)
@@ -112,12 +126,14 @@ def _group(
     if pods and any(isinstance(rule, Proportional) for rule in rules):
         figure = f"The changes to the {group.key}, whose size counts the nodes that they add"
         return _unsettled(forecast), LeftOut(_WRITES, figure, pods)
+    if of_anchors and (section := group.variant.section) and section.fill is None:
+        figure = f"The changes to the {group.key}, which may come to fill their nodes"
+        return _unsettled(forecast), LeftOut(_WRITES, figure, of_anchors)
     return forecast, None
 
 
 def _counts_pods(rule: Rule) -> bool:
-    """Hold anchors give way to those of other configs."""
-    return isinstance(rule, Hold) or (rule.follows_load and not isinstance(rule, Workload))
+    return rule.follows_load and not isinstance(rule, Workload)
 
 
 def _is_capped(group: Group, policy: Policy) -> bool:

@@ -4,7 +4,7 @@ Each config is planned anew, so the report is right although no operator runs. C
 not show the whole cluster get the operator's stored figures instead.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
@@ -25,7 +25,6 @@ from bufferop.cli.output.report import (
     group_reports,
     pre_pull_of,
     windows_of,
-    without_node_pools,
 )
 from bufferop.cli.output.stored_groups import stored_groups
 from bufferop.planning.finding import Finding
@@ -85,7 +84,7 @@ class StatusReport(Report, kw_only=True):
     time: datetime
     leader: Leader
     source: Literal["cluster", "status"]
-    """Whether the figures are worked out anew, or are those that the operator stored."""
+    """Whether the figures are worked out anew, or any are those that the operator stored."""
     missing_rights: list[str]
     """Those for lack of which they are the latter."""
     items: list[BufferStatus]
@@ -100,11 +99,17 @@ def status_report(
     leader: Leader,
     with_orphans: Iterable[str],
 ) -> StatusReport:
-    visibility = cluster.visibility
-    if visibility.is_whole:
-        items = list(_planned(chosen, cluster, now))
-    else:
-        items = [_as_stored(each, cluster, leader, now) for each in chosen]
+    memories = cluster.memories(now) if cluster.visibility.is_whole else {}
+    cluster.share_out(memories.values(), now)
+    items, missing = [], cluster.visibility.lacks(*cluster.visibility.required)
+    for each in chosen:
+        if rights := cluster.rights_to_plan(each.config):
+            items.append(_as_stored(each, cluster, leader, now))
+            missing += [right for right in rights if right not in missing]
+        else:
+            memory = memories[each.config.namespace, each.config.name]
+            planned = full_plan(cluster.inputs(memory, memories.values(), now))
+            items.append(_status(each, planned, now))
     orphaned = [
         Orphans(namespace=each, pods=len(cluster.snapshot.orphans_in(each)), message=found.message)
         for each in with_orphans
@@ -113,23 +118,12 @@ def status_report(
     return StatusReport(
         time=now,
         leader=leader,
-        source="cluster" if visibility.is_whole else "status",
-        missing_rights=visibility.lacks(*visibility.required),
+        source="status" if missing else "cluster",
+        missing_rights=missing,
         items=items,
         totals=_totals(items),
         orphans=orphaned,
     )
-
-
-def _planned(
-    chosen: Iterable[Installed], cluster: ClusterState, now: datetime
-) -> Iterator[BufferStatus]:
-    memories = cluster.memories(now)
-    cluster.share_out(memories.values(), now)
-    for each in chosen:
-        memory = memories[each.config.namespace, each.config.name]
-        item = _status(each, full_plan(cluster.inputs(memory, memories.values(), now)), now)
-        yield structs.replace(item, left_out=without_node_pools(item.groups, cluster))
 
 
 def _totals(items: Iterable[BufferStatus]) -> list[Total]:
@@ -172,7 +166,7 @@ def _as_stored(
             for each in groups
             if each.ready < each.desired
         ]
-    left_out, needs = [], cluster.visibility.lacks(*cluster.visibility.required)
+    left_out, needs = [], cluster.rights_to_plan(config)
     if not installed.is_observed:
         keys = ("groups", "findings", "roomForPods", *_COSTS)
         left_out.append(LeftOut(keys, "All figures for this version of the spec", needs))
