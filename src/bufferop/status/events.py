@@ -16,11 +16,11 @@ def resizes(before: Status, after: Status) -> Iterator[Finding]:
     families = {key.family for key in new}
     for key in old | new:
         was, group = old.get(key, 0), new.get(key)
-        gone = (
-            "Their domains or shapes have changed."
-            if key.family in families
-            else "They are switched off."
-        )
+        gone = "They are switched off."
+        if key.anchor == "hold" and key.domain:
+            gone = "They are no longer needed."
+        elif key.family in families:
+            gone = "Their domains or shapes have changed."
         target, why = (group.target, group.explanation) if group else (0, gone)
         if target != was:
             reason = OnlyInEvents.ScaledUp if target > was else OnlyInEvents.ScaledDown
