@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from bufferop.api.config import read_status
 from bufferop.cluster.pod import Role
 from bufferop.cluster.quantity import parse_resources
-from bufferop.cluster.workload import Quota
+from bufferop.cluster.quota import Quota
 from bufferop.planning.key import HOLD_ANCHORS, spare_anchors
 from bufferop.planning.policy import Policy
 from tests.support import records, specs
@@ -320,11 +320,15 @@ def test_fill_false_overrides_the_choice_and_is_named():
     assert "Remove nodeBuffer.fill" in world.status.condition("Effective").message
 
 
-def test_it_does_not_risk_the_spare_under_a_quota():
+def test_it_fills_only_once_the_quota_has_room():
     world = only_spares()
-    world.snapshot.change_quota(None, Quota("buffers", "team", frozenset({"cpu"}), ()))
+    world.snapshot.change_quota(None, Quota("buffers", "team", {"cpu": 8000}, ()))
     assert after(world) == (0, "a")
     assert "ResourceQuota" in world.status.condition("Effective").message
+
+    for left in (16000, 500):
+        world.snapshot.change_quota(None, Quota("buffers", "team", {"cpu": left}, ()))
+        assert after(world) == (15.5, "a")
 
 
 @pytest.mark.parametrize(("cap", "cores"), [(8000, 0), (16000, 15500)])

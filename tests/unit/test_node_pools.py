@@ -6,8 +6,8 @@ import pytest
 from msgspec.structs import replace
 
 from bufferop.cluster.pod import Role
+from bufferop.cluster.quota import Quota
 from bufferop.cluster.scope import Scope
-from bufferop.cluster.workload import Quota
 from bufferop.planning.key import HOLD_ANCHORS
 from tests.support import records, specs
 from tests.support.karpenter import INSTANCE_TYPE, NODE_POOL, in_pool
@@ -143,7 +143,7 @@ def test_nothing_is_held_where_the_pool_does_not_repack():
 
 def test_the_hold_uses_no_quota():
     world = with_a_spare()
-    world.snapshot.change_quota(None, Quota("buffers", "team", frozenset({"cpu"}), ()))
+    world.snapshot.change_quota(None, Quota("buffers", "team", {"cpu": 8000}, ()))
     start(world, "3", "second")
     assert holds(world) == {"first": 0}
 

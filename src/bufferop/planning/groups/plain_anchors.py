@@ -48,16 +48,17 @@ def may_fill(group: Group, fill: Fill, snapshot: Snapshot, now: datetime) -> boo
     """Not if a quota or the operator's cap could then leave the group with fewer spares."""
     requests, section = requests_to_fill(fill) or {}, group.variant.section
     anchors = group.size(snapshot, now).wanted
-    caps = section.most_requests if section else ()
-    is_capped = any(anchors * requests.get(name, 0) > most for name, most in caps)
-    # With nothing measured, the cap could not be checked.
-    return not (is_capped or (caps and not requests) or has_quota(group.template, snapshot))
+    caps = [*(section.most_requests if section else ()), *left_in_quotas(group.template, snapshot)]
+    # With nothing measured, no cap can be checked.
+    return all(requests and anchors * requests.get(name, 0) <= most for name, most in caps)
 
 
-def has_quota(template: Template, snapshot: Snapshot) -> bool:
-    """Whether one would count the CPU or memory of such pods, if they requested any."""
-    return any(
-        {name.removeprefix(LIMITS) for name in quota.left} & {CPU, MEMORY}
-        and quota.covers(template.priority_class, {CPU: 1})
+def left_in_quotas(template: Template, snapshot: Snapshot) -> list[tuple[str, int]]:
+    """By resource, in those that would count such pods if they filled a node."""
+    return [
+        (name, amount)
         for quota in snapshot.quotas_in(template.metadata["namespace"])
-    )
+        if quota.covers(template.priority_class, {CPU: 1})
+        for key, amount in quota.left.items()
+        if (name := key.removeprefix(LIMITS)) in (CPU, MEMORY) or "/" in name
+    ]

@@ -19,7 +19,7 @@ from bufferop.cluster.quantity import CPU, MEMORY, minus, parse_resources
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.groups.fill import quantities
 from bufferop.planning.groups.group import Group
-from bufferop.planning.groups.plain_anchors import has_quota
+from bufferop.planning.groups.plain_anchors import left_in_quotas
 from bufferop.planning.rules.hold import HoldTaken
 from bufferop.planning.templates.template import Template
 
@@ -52,7 +52,7 @@ def follow_spares(
         rule = rule_for(each, group.template)
         if _is_repacked(each.name, snapshot) and rule.is_needed(snapshot):
             # It must not use up a quota. With no requests it still keeps the node's size.
-            is_free = not has_quota(group.template, snapshot)
+            is_free = not left_in_quotas(group.template, snapshot)
             requests = quantities(rule.to_request(snapshot) if is_free else {})
             held.append(each.model_copy(update={"requests": requests}))
     most = min(group.size(snapshot, now).wanted, MAX_ITEMS) if held else 0

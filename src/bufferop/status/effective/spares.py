@@ -70,8 +70,8 @@ def _how_to_fill(group: Group) -> str:
     if section.fill is False:
         return f"Remove {section.field}.fill, which keeps them from filling their nodes."
     return (
-        "A ResourceQuota or --max-requests might refuse anchors that fill their nodes. If it has"
-        f" room for them, set {section.field}.fill to true."
+        "Give the namespace's ResourceQuota and the operator's --max-requests room for anchors that"
+        " fill their nodes."
     )
 
 
