@@ -102,7 +102,8 @@ spec:
                 x-kubernetes-validations:
                 - message: strategy proportional needs proportional, and workload needs workload.percentage
                   rule: (self.strategy != 'proportional' || has(self.proportional)) && (self.strategy
-                    != 'workload' || has(self.workload) && has(self.workload.percentage))
+                    != 'workload' || has(self.workload) && (has(self.workload.percentage) || has(self.workload.kind)
+                    && self.workload.kind == 'CronJob'))
                 description: Pods that reserve CPU, memory or GPUs until a real pod needs them.
                 properties:
                   number:
@@ -176,8 +177,8 @@ spec:
                           type: string
                   podSelector:
                     type: object
-                    description: The workload pods that auto, adaptive and the start metrics count. Left
-                      out, all in scope.
+                    description: The workload pods that auto, adaptive, refill and the start metrics count.
+                      Left out, all in scope.
                     properties:
                       matchLabels:
                         maxProperties: 100
@@ -326,7 +327,8 @@ spec:
                     x-kubernetes-validations:
                     - message: give kind and apiGroup together; apps has Deployment, StatefulSet and ReplicaSet
                       rule: 'has(self.apiGroup) && self.apiGroup != ''apps'' ? has(self.kind) : !has(self.kind)
-                        || self.kind in [''Deployment'', ''StatefulSet'', ''ReplicaSet'']'
+                        || self.kind in [''Deployment'', ''StatefulSet'', ''ReplicaSet''] || self.kind
+                        == ''CronJob'' && !has(self.apiGroup)'
                     description: Under any strategy, buffer pods copy the requests and the placement of
                       this workload's pods, unless placeholderPod.bufferPod states them.
                     properties:
@@ -334,14 +336,13 @@ spec:
                         maxLength: 253
                         pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
                         type: string
-                        description: Left out, apps.
+                        description: Left out, apps, or batch for a CronJob.
                       kind:
                         maxLength: 63
                         pattern: ^[A-Z][A-Za-z0-9]*$
                         type: string
-                        description: Left out, Deployment. Any kind with a scale subresource and a pod
-                          template, such as Rollout. The operator must be given rights to kinds other
-                          than Deployment and StatefulSet.
+                        description: Left out, Deployment. Also StatefulSet and CronJob, and with rights
+                          to it, any kind with a scale subresource and a pod template, such as Rollout.
                       name:
                         description: The workload's name.
                         maxLength: 253
@@ -357,7 +358,14 @@ spec:
                         minimum: 0
                         type: integer
                         description: 'For the workload strategy: buffer pods as a percentage of its replicas,
-                          rounded up.'
+                          rounded up. For a CronJob under any strategy: of its parallelism, and 100 if
+                          left out.'
+                      leadTime:
+                        maxLength: 32
+                        type: string
+                        description: 'For a CronJob: how long before each run its room is made, such as
+                          15m. Left out, 10m.'
+                        pattern: ^(([0-9]{1,8}(?:\.[0-9]{1,9})?)(ms|s|m|h|d))+$
                       roundDown:
                         type: boolean
                         description: Round the percentage down, as Cluster Autoscaler up to 1.36 does
@@ -1805,6 +1813,11 @@ spec:
                       maxLength: 64
                       type: string
                       description: The zone of start, such as Europe/Berlin. Left out, UTC.
+                    refill:
+                      type: boolean
+                      description: 'false makes the room good for one use: each pod that the buffer is
+                        for, and that is created while the window is open, uses up its share. Left out,
+                        true.'
                     bufferPods:
                       type: object
                       description: Sizes for the buffer pods while the window is open.
@@ -2072,6 +2085,10 @@ spec:
                       description: The open schedule windows that set a size for this group.
                       items:
                         type: string
+                    used:
+                      type: integer
+                      description: How many of an open window's placeholders real pods have used up, if
+                        it does not refill.
                     explanation:
                       description: The arithmetic behind wanted.
                       type: string
@@ -2231,6 +2248,57 @@ spec:
                             format: date-time
                             type: string
                             description: When the first went. They are given up a day later.
+              usedRoom:
+                maxItems: 200
+                type: array
+                description: What pods have used up of each group, in the windows that do not refill.
+                items:
+                  required:
+                  - window
+                  - since
+                  - type
+                  - requests
+                  - countedUntil
+                  type: object
+                  properties:
+                    window:
+                      description: An open window that does not refill.
+                      type: string
+                    since:
+                      description: Pods that were created from this time on have used its room.
+                      format: date-time
+                      type: string
+                    type:
+                      description: As in groups.
+                      enum:
+                      - buffer-pod
+                      - node-anchor
+                      type: string
+                    pool:
+                      type: string
+                      description: As in groups.
+                    domain:
+                      type: string
+                      description: As in groups.
+                    requests:
+                      description: Of all those pods together.
+                      maxProperties: 100
+                      type: object
+                      additionalProperties:
+                        maxItems: 0
+                        maxLength: 64
+                        maxProperties: 0
+                        minimum: 0
+                        pattern: ^\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                        x-kubernetes-preserve-unknown-fields: true
+                    nodes:
+                      minimum: 0
+                      type: integer
+                      description: The spare nodes that they took.
+                    countedUntil:
+                      description: When the youngest of them was created. A new leader goes on from there.
+                      format: date-time
+                      type: string
               statistics:
                 type: object
                 description: The nodes that this config's placeholders may run on.

@@ -94,6 +94,19 @@ rules:
   - list
   - watch
 - apiGroups:
+  - batch
+  resources:
+  - cronjobs
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - buffer.tke.cloud.tencent.com
+  resources:
+  - bufferconfigs
+  verbs:
+  - delete
+- apiGroups:
   - ''
   resources:
   - pods

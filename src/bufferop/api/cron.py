@@ -20,13 +20,16 @@ _EVERY_WEEK = sum(1 << day for day in range(0, 35, 7))
 class Cron:
     """Raises CronSimError or ValueError for fields that cannot be read."""
 
-    def __init__(self, fields: str, zone: tzinfo = UTC) -> None:
+    def __init__(self, fields: str, zone: tzinfo = UTC, *, follows_clock: bool = False) -> None:
+        """With `follows_clock`, daylight saving skips a start or repeats it, as for a CronJob."""
         minute, hour, *days = fields.split()
         if hour != "*" and zone is not UTC:
             # cronsim, like cron, minds daylight saving only where neither field starts with a star.
             fields = " ".join([minute.replace("*", "0-59"), hour.replace("*", "0-23"), *days])
         self._zone = zone
         self._search = _Search(fields, zone)
+        if follows_clock:
+            self._search.fixup_tz = None
         self._asked = self._answer = NEVER
         self.ever_comes = self._search.has_a_day()
         self.takes_either_day = not self._search.day_and

@@ -12,3 +12,10 @@ def parse_duration(text: str) -> float | None:
     if not re.fullmatch(PATTERN, text):
         return None
     return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_PART, text))
+
+
+def check_duration(duration: str) -> str:
+    """For a field of the spec."""
+    if not 1 <= (parse_duration(duration) or 0) <= 366 * 86400:
+        raise ValueError(f"{duration!r} is not from 1s to 366d; write it like 45m, 1h30m or 2d")
+    return duration

@@ -41,6 +41,9 @@ OPTIONAL_PERMISSIONS = (
     Permission("policy", "poddisruptionbudgets", ("list", "watch")),
     Permission("resource.k8s.io", "deviceclasses", ("list", "watch")),
     Permission(node_pool.GROUP, "nodepools", ("list", "watch")),
+    Permission("batch", "cronjobs", ("list", "watch")),
+    # For those that `bufferop reserve` made.
+    Permission(GROUP, names.PLURAL, ("delete",)),
     # To lift a new placeholder's scheduling gate.
     Permission("", "pods", ("patch",)),
     # For the capacityBuffer backend.

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 from functools import cached_property
+from typing import Protocol
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSimError
@@ -9,7 +10,7 @@ from pydantic import Field, field_validator
 
 from bufferop.api import once
 from bufferop.api.cron import Cron
-from bufferop.api.duration import PATTERN, parse_duration
+from bufferop.api.duration import PATTERN, check_duration, parse_duration
 from bufferop.api.fields import (
     MAX_ITEMS,
     LabelSafeName,
@@ -21,13 +22,16 @@ from bufferop.api.fields import (
 from bufferop.api.node_buffer import Count
 from bufferop.api.sizing import MAX_BUFFER_PODS
 
-_MAX_SECONDS = 366 * 86400
 # timestamp() fails for a day that its month does not have, and that refuses the value too.
 _DATE_RULE = field_rule(
     f"!self.matches('{once.LIKE_A_DATE}') || self.matches('{once.PATTERN}')"
     " && timestamp(self.substring(0, 10) + 'T00:00:00Z').getFullYear() >= 2000",
     f"write a date that exists and a time, as in {once.EXAMPLE}, with any zone in timeZone",
 )
+
+
+class Starts(Protocol):
+    def first_after(self, moment: datetime) -> datetime: ...
 
 
 class ScheduledPods(Model):
@@ -69,6 +73,9 @@ class Schedule(Model):
     """How long it stays open, such as 45m, 1h30m or 2d. It is elapsed time, not clock time."""
     time_zone: str | None = Field(None, max_length=64)
     """The zone of start, such as Europe/Berlin. Left out, UTC."""
+    refill: bool | None = None
+    """false makes the room good for one use: each pod that the buffer is for, and that is created
+    while the window is open, uses up its share. Left out, true."""
     buffer_pods: ScheduledPods | None = None
     """Sizes for the buffer pods while the window is open."""
     node_buffer: ScheduledNodes | None = None
@@ -86,9 +93,7 @@ class Schedule(Model):
     @field_validator("duration")
     @classmethod
     def _is_a_duration(cls, duration: str) -> str:
-        if not 1 <= (parse_duration(duration) or 0) <= _MAX_SECONDS:
-            raise ValueError(f"{duration!r} is not from 1s to 366d; write it like 45m, 1h30m or 2d")
-        return duration
+        return check_duration(duration)
 
     @field_validator("time_zone")
     @classmethod
@@ -99,12 +104,17 @@ class Schedule(Model):
             raise ValueError(f"{name!r} is not a time zone; write it like Asia/Shanghai") from None
         return name
 
+    @property
+    def lead(self) -> timedelta:
+        """From the opening until pods begin to use the room up."""
+        return timedelta()
+
     @cached_property
     def length(self) -> timedelta:
         return timedelta(seconds=parse_duration(self.duration) or 0)
 
     @cached_property
-    def starts(self) -> Cron | once.Once:
+    def starts(self) -> Starts:
         zone = ZoneInfo(self.time_zone or "UTC")
         return (once.Once if once.is_like_a_date(self.start) else Cron)(self.start, zone)
 

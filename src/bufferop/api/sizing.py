@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from bufferop.api.duration import PATTERN, check_duration
 from bufferop.api.fields import (
     MAX_ITEMS,
     ApiGroup,
@@ -17,7 +18,14 @@ from bufferop.api.fields import (
 from bufferop.api.per import Per
 from bufferop.api.placeholder import check_resource_names
 from bufferop.api.scheduling import LabelSelector
-from bufferop.cluster.workload_kind import APPS, WATCHED_KINDS, WorkloadKey, qualified_kind
+from bufferop.cluster.workload_kind import (
+    APPS,
+    BATCH,
+    CRON_JOB,
+    WATCHED_KINDS,
+    WorkloadKey,
+    qualified_kind,
+)
 
 MAX_BUFFER_PODS = 10_000
 
@@ -95,27 +103,36 @@ class Proportional(Model):
 class WorkloadReference(Model):
     model_config = cel_rule(
         "has(self.apiGroup) && self.apiGroup != 'apps' ? has(self.kind) : !has(self.kind)"
-        " || self.kind in ['Deployment', 'StatefulSet', 'ReplicaSet']",
+        " || self.kind in ['Deployment', 'StatefulSet', 'ReplicaSet']"
+        " || self.kind == 'CronJob' && !has(self.apiGroup)",
         "give kind and apiGroup together; apps has Deployment, StatefulSet and ReplicaSet",
     )
 
     api_group: ApiGroup | None = None
-    """Left out, apps."""
+    """Left out, apps, or batch for a CronJob."""
     kind: Kind | None = None
-    """Left out, Deployment. Any kind with a scale subresource and a pod template, such as Rollout.
-    The operator must be given rights to kinds other than Deployment and StatefulSet."""
+    """Left out, Deployment. Also StatefulSet and CronJob, and with rights to it, any kind with a
+    scale subresource and a pod template, such as Rollout."""
     name: ObjectName
     """The workload's name."""
     namespace: ObjectName | None = None
     """Left out, the config's own."""
     percentage: int | None = Field(None, ge=0, le=1000)
-    """For the workload strategy: buffer pods as a percentage of its replicas, rounded up."""
+    """For the workload strategy: buffer pods as a percentage of its replicas, rounded up. For a
+    CronJob under any strategy: of its parallelism, and 100 if left out."""
+    lead_time: str | None = Field(None, max_length=32, json_schema_extra={"pattern": PATTERN})
+    """For a CronJob: how long before each run its room is made, such as 15m. Left out, 10m."""
     round_down: bool | None = None
     """Round the percentage down, as Cluster Autoscaler up to 1.36 does for a CapacityBuffer."""
 
+    @field_validator("lead_time")
+    @classmethod
+    def _is_a_duration(cls, duration: str | None) -> str | None:
+        return None if duration is None else check_duration(duration)
+
     @model_validator(mode="after")
     def _group_has_the_kind(self) -> Self:
-        if self.api_group not in (None, APPS):
+        if self.group != APPS:
             if self.kind is None:
                 raise ValueError("an apiGroup other than apps needs a kind; add it")
         elif self.kind not in (None, *WATCHED_KINDS, "ReplicaSet"):
@@ -126,15 +143,24 @@ class WorkloadReference(Model):
         return self
 
     def key(self, default_namespace: str) -> WorkloadKey:
-        group = APPS if self.api_group is None else self.api_group
-        kind = qualified_kind(group, self.kind or "Deployment")
+        kind = qualified_kind(self.group, self.kind or "Deployment")
         return kind, self.namespace or default_namespace, self.name
+
+    @property
+    def group(self) -> str:
+        usual = BATCH if self.kind == "CronJob" else APPS
+        return usual if self.api_group is None else self.api_group
+
+    @property
+    def is_cron_job(self) -> bool:
+        return self.key("")[0] == CRON_JOB
 
 
 class BufferPods(Model):
     model_config = cel_rule(
         "(self.strategy != 'proportional' || has(self.proportional))"
-        " && (self.strategy != 'workload' || has(self.workload) && has(self.workload.percentage))",
+        " && (self.strategy != 'workload' || has(self.workload) && (has(self.workload.percentage)"
+        " || has(self.workload.kind) && self.workload.kind == 'CronJob'))",
         "strategy proportional needs proportional, and workload needs workload.percentage",
     )
 
@@ -154,7 +180,8 @@ class BufferPods(Model):
     """A group in each zone or other domain. number and max are then for each, and limits for all
     together."""
     pod_selector: LabelSelector | None = None
-    """The workload pods that auto, adaptive and the start metrics count. Left out, all in scope."""
+    """The workload pods that auto, adaptive, refill and the start metrics count. Left out, all in
+    scope."""
     auto: Auto | None = None
     """Settings of the auto strategy."""
     proportional: Proportional | None = None
@@ -175,9 +202,14 @@ class BufferPods(Model):
     def _has_its_strategys_settings(self) -> Self:
         if self.strategy == "proportional" and self.proportional is None:
             raise ValueError("strategy proportional needs proportional; add linear or ladder there")
-        if self.strategy == "workload" and (not self.workload or self.workload.percentage is None):
+        is_sized = self.workload and (self.workload.percentage is not None or self.has_runs)
+        if self.strategy == "workload" and not is_sized:
             raise ValueError("strategy workload needs workload.name and workload.percentage")
         return self
+
+    @property
+    def has_runs(self) -> bool:
+        return self.workload is not None and self.workload.is_cron_job
 
     @property
     def goal_percent(self) -> float:

@@ -206,7 +206,12 @@ class Spec(Model):
     @property
     def can_have_buffer_pods(self) -> bool:
         scheduled = any(each.buffer_pods and each.buffer_pods.number for each in self.schedules)
-        return self.buffer_pods.number > 0 or self.strategy != "fixed" or scheduled
+        pods = self.buffer_pods
+        return pods.number > 0 or self.strategy != "fixed" or scheduled or pods.has_runs
+
+    @property
+    def uses_room_up(self) -> bool:
+        return self.buffer_pods.has_runs or any(each.refill is False for each in self.schedules)
 
     @property
     def anchors(self) -> NodeBuffer | None:

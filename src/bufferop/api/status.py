@@ -73,6 +73,8 @@ class GroupStatus(_StatusModel):
     """Sizes wanted within the last scaleDownCooldown, below which target does not fall yet."""
     windows: list[str] | None = Field(None, max_length=MAX_ITEMS)
     """The open schedule windows that set a size for this group."""
+    used: int | None = None
+    """How many of an open window's placeholders real pods have used up, if it does not refill."""
     explanation: str
     """The arithmetic behind wanted."""
 
@@ -136,6 +138,25 @@ class NodeSet(_StatusModel):
     """Those that are held against that, the oldest first."""
     expiring: list[ExpiringNodes] | None = Field(None, max_length=MAX_ITEMS)
     """For hold anchors, the kinds of node of which one is about to expire, or has expired."""
+
+
+class UsedRoom(_StatusModel):
+    window: str
+    """An open window that does not refill."""
+    since: AwareDatetime
+    """Pods that were created from this time on have used its room."""
+    type: Literal["buffer-pod", "node-anchor"]
+    """As in groups."""
+    pool: str | None = None
+    """As in groups."""
+    domain: str | None = None
+    """As in groups."""
+    requests: QuantityMap
+    """Of all those pods together."""
+    nodes: int | None = Field(None, ge=0)
+    """The spare nodes that they took."""
+    counted_until: AwareDatetime
+    """When the youngest of them was created. A new leader goes on from there."""
 
 
 class NodeStatistics(_StatusModel):
@@ -268,6 +289,8 @@ class Status(_StatusModel):
     """Placeholders that are sized together: the buffer pods, and the anchors of each pool."""
     node_sets: list[NodeSet] | None = Field(None, max_length=MAX_GROUPS)
     """What is remembered of each group's nodes, for per, fill and Karpenter."""
+    used_room: list[UsedRoom] | None = Field(None, max_length=MAX_GROUPS)
+    """What pods have used up of each group, in the windows that do not refill."""
     statistics: Statistics | None = None
     """The nodes that this config's placeholders may run on."""
     adaptive: AdaptiveStatus | None = None

@@ -4,11 +4,13 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Self
 
-from msgspec import Struct, json
+from msgspec import DecodeError, Struct, json
 
 from bufferop.api import names
 from bufferop.api.config import BufferConfig, read_config
 from bufferop.cluster import well_known, wire
+from bufferop.kube.client import Client
+from bufferop.kube.errors import TransportError
 from bufferop.runtime.codec import Codec
 
 PATH = f"/apis/{names.API_VERSION}/{names.PLURAL}"
@@ -23,6 +25,7 @@ class StoredConfig(Struct, frozen=True, gc=False):
     terminating: bool
     spec: bytes
     status: bytes
+    is_reservation: bool = False
 
     @classmethod
     def of(cls, raw: wire.CustomObject) -> Self:
@@ -36,6 +39,7 @@ class StoredConfig(Struct, frozen=True, gc=False):
             metadata.deletion_timestamp is not None,
             bytes(raw.spec),
             bytes(raw.status),
+            metadata.annotations.reservation == f"{metadata.namespace}/{metadata.name}",
         )
 
     def read(self) -> BufferConfig:
@@ -44,8 +48,8 @@ class StoredConfig(Struct, frozen=True, gc=False):
         return replace(config, created=self.created)
 
     @property
-    def collection(self) -> str:
-        return f"/apis/{names.API_VERSION}/namespaces/{self.namespace}/{names.PLURAL}"
+    def path(self) -> str:
+        return f"{collection(self.namespace)}/{self.name}"
 
     @property
     def reference(self) -> dict[str, str]:
@@ -59,3 +63,24 @@ class StoredConfig(Struct, frozen=True, gc=False):
 
 
 CODEC = Codec(wire.CustomObject, StoredConfig.of)
+
+
+class _Items(Struct):
+    items: list[wire.CustomObject]
+
+
+async def fetch_config(
+    client: Client, namespace: str, name: str
+) -> tuple[StoredConfig, str] | None:
+    """With its resourceVersion. It is a list of one, as the operator's roles have no `get`."""
+    by_name = {"fieldSelector": f"metadata.name={name}"}
+    body = await client.request("GET", collection(namespace), params=by_name)
+    try:
+        found = json.decode(body, type=_Items).items
+    except DecodeError as error:
+        raise TransportError(f"the answer about {namespace}/{name} is garbled: {error}") from None
+    return (StoredConfig.of(found[0]), found[0].metadata.resource_version) if found else None
+
+
+def collection(namespace: str) -> str:
+    return f"/apis/{names.API_VERSION}/namespaces/{namespace}/{names.PLURAL}"

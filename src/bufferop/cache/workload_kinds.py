@@ -1,7 +1,7 @@
 """Reading one workload of any kind: its resource by discovery, and its size from `/scale`.
 
-Discovery comes first, and a kind without a scale subresource is never listed or watched. So naming
-a kind in a config cannot make us read Secrets, whatever rights we have.
+Discovery comes first, and but for CronJob, a kind without a scale subresource is never listed or
+watched. So naming a kind in a config cannot make us read Secrets, whatever rights we have.
 """
 
 from contextlib import suppress
@@ -11,8 +11,15 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec import DecodeError, Struct, field, json
 
+from bufferop.api.runs import Runs
 from bufferop.cluster.selectors import Selector, parse_selector
-from bufferop.cluster.workload_kind import APPS, WATCHED_KINDS, group_and_kind, qualified_kind
+from bufferop.cluster.workload_kind import (
+    APPS,
+    CRON_JOB,
+    WATCHED_KINDS,
+    group_and_kind,
+    qualified_kind,
+)
 from bufferop.kube.client import Client
 from bufferop.kube.errors import ApiError, KubeError, TransportError, has_status
 
@@ -41,6 +48,8 @@ class Resource:
         """What to raise for a request about this resource that has failed."""
         if not has_status(error, HTTPStatus.FORBIDDEN):
             return error
+        if self == CRON_JOBS:
+            return Unreadable(f"{NO_RIGHT} Grant list and watch on cronjobs across the cluster.")
         group = self.api_version.rpartition("/")[0]
         return Unreadable(
             f"{NO_RIGHT} Grant list and watch on {self.plural}, and get on"
@@ -50,6 +59,7 @@ class Resource:
 
 
 DEPLOYMENTS = Resource("apps/v1", "Deployment", "deployments")
+CRON_JOBS = Resource("batch/v1", "CronJob", "cronjobs")
 
 
 class Scale(NamedTuple):
@@ -101,6 +111,8 @@ async def discover(client: Client, qualified: str) -> Resource:
     group, kind = group_and_kind(qualified)
     if qualified in WATCHED_KINDS:
         return Resource(f"{APPS}/v1", kind, f"{kind.lower()}s")
+    if qualified == CRON_JOB:
+        return CRON_JOBS
     for version in await _versions(client, group):
         served = (await _get(client, _root(version), _ServedList)).resources
         by_name = {each.name: each for each in served}
@@ -162,6 +174,32 @@ async def fetch_scale(client: Client, resource: Resource, namespace: str, name: 
         return Scale(scale.spec.replicas, parse_selector(scale.status.selector))
     except ValueError as error:
         raise Unreadable(f"Its scale subresource has a bad selector: {error}.") from None
+
+
+def flattened(manifest: Manifest) -> Manifest:
+    """A CronJob with its pod template and its pods at a time where other workloads have them."""
+    match manifest:
+        case {"kind": "CronJob", "spec": {"jobTemplate": {"spec": {"template": template} as job}}}:
+            counts = [job.get("parallelism", 1), job.get("completions")]
+            replicas = min(each for each in counts if each is not None)
+            fields = {"template": template, "replicas": replicas}
+            return manifest | {"spec": manifest["spec"] | fields, "status": {}}
+    return manifest
+
+
+def runs_of(manifest: Manifest) -> tuple[str, str] | None:
+    """As `Workload.runs`."""
+    spec = manifest["spec"]
+    if "jobTemplate" not in spec or spec.get("suspend"):
+        return None
+    try:
+        Runs.of(*(runs := (spec["schedule"], spec.get("timeZone") or "")))
+    except ValueError as error:
+        raise Unreadable(
+            f"The times of its runs cannot be told from its schedule and timeZone: {error}. Write"
+            " five cron fields."
+        ) from None
+    return runs
 
 
 def has_template(manifest: Manifest) -> bool:

@@ -13,6 +13,7 @@ from msgspec import json, structs
 from bufferop.api.pod_template import MALFORMED, check_placement
 from bufferop.cache.workload_admission import dry_run, pod_from
 from bufferop.cache.workload_kinds import (
+    CRON_JOBS,
     DEPLOYMENTS,
     Manifest,
     Resource,
@@ -21,7 +22,9 @@ from bufferop.cache.workload_kinds import (
     discover,
     fetch,
     fetch_scale,
+    flattened,
     has_template,
+    runs_of,
     template_source,
 )
 from bufferop.cluster import decode, wire
@@ -129,8 +132,12 @@ class WorkloadReader:
         self.uid = manifest["metadata"]["uid"]
         if self._is_watched:
             return pod_from(manifest)
-        manifest = await self._with_template(manifest)
-        scale = await fetch_scale(self._client, resource, namespace, name)
+        if resource == CRON_JOBS:
+            manifest = flattened(manifest)
+            scale = Scale(manifest["spec"]["replicas"], ())
+        else:
+            manifest = await self._with_template(manifest)
+            scale = await fetch_scale(self._client, resource, namespace, name)
         try:
             workload, pod = _record(kind, manifest, scale), pod_from(manifest)
         except MALFORMED as error:
@@ -185,4 +192,4 @@ def _record(kind: str, manifest: Manifest, scale: Scale) -> Workload:
     raw = json.decode(json.encode(manifest | {"spec": spec, "status": {}}), type=wire.Workload)
     workload = decode.workload(kind, raw)
     check_placement(workload)
-    return structs.replace(workload, selector=scale.selector)
+    return structs.replace(workload, selector=scale.selector, runs=runs_of(manifest))

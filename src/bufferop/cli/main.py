@@ -18,6 +18,7 @@ from bufferop.cli.commands.migrate.command import migrate
 from bufferop.cli.commands.plan.command import plan
 from bufferop.cli.commands.recommend.command import recommend
 from bufferop.cli.commands.record.command import record
+from bufferop.cli.commands.reserve.command import reserve
 from bufferop.cli.commands.simulate.command import simulate
 from bufferop.cli.commands.status.command import status
 from bufferop.cli.flags.kubectl import in_our_order
@@ -35,6 +36,7 @@ app.command()(validate.validate)
 app.command()(with_flags(plan))
 app.command()(with_flags(status))
 app.command()(with_flags(explain, "priority_cutoff", "allowed_namespaces", "suspend_all"))
+app.command()(with_flags(reserve))
 app.command()(record)
 app.command()(simulate)
 app.command()(with_flags(run.run))

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from bufferop.cluster.pod import REAL_ROLES, Pod
 from bufferop.cluster.selectors import Selector, matches
+from bufferop.cluster.workload_kind import CRON_JOB
 
 WAITING = ""
 """In place of a node's name, for the pods that the scheduler found none for."""
 
-_OWNER_KINDS = {"Deployment": "ReplicaSet", "StatefulSet": "StatefulSet"}
+_OWNER_KINDS = {"Deployment": "ReplicaSet", "StatefulSet": "StatefulSet", CRON_JOB: "Job"}
 
 
 class Query(NamedTuple):
@@ -26,11 +27,17 @@ class Query(NamedTuple):
     def picks(self, pod: Pod) -> bool:
         return (
             self.namespace in (pod.namespace, None)
-            and self.owner in (pod.owner, None)
+            and self.owner in (_cron_job_of(pod) if self.kind == CRON_JOB else pod.owner, None)
             and pod.role in REAL_ROLES
             and (self.kind is None or _can_own(self.kind, pod))
             and matches(self.selector, pod.labels)
         )
+
+
+def _cron_job_of(pod: Pod) -> str:
+    """It names each Job after itself and the minutes since 1970."""
+    name, _, minutes = pod.owner.rpartition("-")
+    return name if minutes.isdecimal() and len(minutes) >= 8 else ""
 
 
 def _can_own(kind: str, pod: Pod) -> bool:

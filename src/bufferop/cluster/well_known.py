@@ -21,6 +21,8 @@ HOLD = "hold"
 TEMPLATE_HASH_ANNOTATION = f"{GROUP}/template-hash"
 # On a new placeholder, until it has been judged as admitted.
 SCHEDULING_GATE = f"{GROUP}/admission"
+# On a config that `bufferop reserve` made. It has the namespace/name, so that a copy is not one.
+RESERVATION_ANNOTATION = f"{GROUP}/reservation"
 # On an Event about a pod that waits.
 WAIT_ANNOTATION = f"{GROUP}/wait"
 SAFE_TO_EVICT_ANNOTATION = "cluster-autoscaler.kubernetes.io/safe-to-evict"

@@ -33,6 +33,7 @@ class Annotations(_Wire, frozen=True):
     do_not_disrupt: str = field(default="false", name=well_known.DO_NOT_DISRUPT_ANNOTATION)
     do_not_evict: str = field(default="false", name=well_known.DO_NOT_EVICT_ANNOTATION)
     template_hash: str = field(default="", name=well_known.TEMPLATE_HASH_ANNOTATION)
+    reservation: str = field(default="", name=well_known.RESERVATION_ANNOTATION)
 
 
 class Metadata(_Wire, frozen=True):

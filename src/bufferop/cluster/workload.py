@@ -25,6 +25,8 @@ class Workload(Struct, frozen=True, gc=False):
     """It also moves with those parts of the template that only admission reads."""
     selector: Selector = ()
     """From the scale subresource. Without it, pods are found by their owner's name."""
+    runs: tuple[str, str] | None = None
+    """The schedule and the time zone of a CronJob that is not suspended."""
     refused: Refused | None = None
     pull_secrets: tuple[str, ...] = ()
 

@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 APPS = "apps"
+BATCH = "batch"
+CRON_JOB = "CronJob.batch"
 WATCHED_KINDS = ("Deployment", "StatefulSet")
 """All workloads of these kinds are in the snapshot. Of others, only those that a config names."""
 

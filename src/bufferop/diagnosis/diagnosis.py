@@ -111,6 +111,8 @@ class Diagnosis:
         if self._policy.suspends(buffer.config):
             return "NoBuffer", f"{buffer.config} is suspended."
         if not (offer.target or offer.held):
+            if used := sum(buffer.status_of(each).used or 0 for each in offer.groups):
+                return "BufferExhausted", f"All {used} {name} are used up, and do not refill."
             return "NoBuffer", f"The target for the {name} is 0."
         if why := _cannot_preempt(self._pod, buffer, reach.snapshot):
             return "CannotPreempt", f"It {why}, so it cannot take the room of the {name}."

@@ -20,6 +20,7 @@ from bufferop.controllers.preemption.bursts import BurstController
 from bufferop.controllers.preemption.non_preempting import NonPreemptingController
 from bufferop.controllers.preemption.refusals import RefusalsController
 from bufferop.controllers.prepull.controller import PrePullController
+from bufferop.controllers.reservations import ReservationsController
 from bufferop.controllers.shared import Planned, Pulls, Shared
 from bufferop.controllers.starts.controller import StartsController
 from bufferop.controllers.waits.controller import WaitsController
@@ -71,7 +72,7 @@ async def lead(
                 controllers += [waits, PrePullController(shared, pulls)]
                 controllers += [BurstController(shared, bursts)]
                 controllers += [NonPreemptingController(shared, yielded)]
-                controllers += [RefusalsController(shared, ceded)]
+                controllers += [RefusalsController(shared, ceded), ReservationsController(shared)]
             for controller in controllers:
                 metrics.controller_failures.labels(controller.name)
                 tasks.create_task(controller.run())

@@ -43,6 +43,7 @@ def _of_config(planned: Planned, account: Account) -> Iterator[Sample]:
         yield Sample("placeholder_pods_current", group.current, labels)
         yield Sample("placeholder_pods_desired", group.desired, labels)
         yield Sample("placeholder_pods_ready", group.ready, labels)
+        yield Sample("placeholder_pods_used", group.used or 0, labels)
         if group.domain is not None:
             yield Sample("domain_placeholder_pods_desired", group.desired, (*labels, group.domain))
             yield Sample("domain_placeholder_pods_ready", group.ready, (*labels, group.domain))

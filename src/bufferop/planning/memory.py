@@ -27,6 +27,7 @@ from bufferop.planning.sizing.caps import Claim
 from bufferop.planning.sizing.estimates import with_estimate
 from bufferop.planning.sizing.learners import Learners
 from bufferop.planning.sizing.quotas import reserved
+from bufferop.planning.sizing.room_use import RoomUse
 from bufferop.planning.stored_status import trusted
 from bufferop.planning.templates.guards import guards_for
 from bufferop.planning.templates.harm import harm_errors, outranked_priorities
@@ -49,6 +50,7 @@ class Memory:
         """By the template's hash, what the API server last made of it."""
         self.groups: Groups = {}
         self.learners = Learners(snapshot)
+        self.room_use = RoomUse(snapshot)
         self.claim = Claim.unplanned(config, status)
         self._snapshot, self._policy = snapshot, policy
         self._builder = GroupBuilder(config, snapshot, policy)
@@ -66,6 +68,8 @@ class Memory:
         if not self.is_status_trusted:
             self.status = trusted(self.status, self.config, self.groups, self._snapshot, now)
             self.is_status_trusted = True
+        yield from self.room_use.refresh(self.config, self.groups, self.status, now)
+        counted_for = self.groups
         for _ in range(_LOOKS_AT_THE_NODES):
             if is_awaited(self.groups):
                 return
@@ -80,6 +84,8 @@ class Memory:
         if (status := self.learners.with_shapes(self.config, self.status, now)) is not self.status:
             self.status = status
             yield from self._regroup()
+        if self.groups is not counted_for:
+            yield from self.room_use.refresh(self.config, self.groups, self.status, now)
 
     def refreshed(self, now: datetime) -> Self:
         """For a caller that has no event loop to share."""
@@ -89,10 +95,9 @@ class Memory:
 
     def inputs(self, now: datetime, **known: Any) -> Inputs:
         """After `refresh`. `known` are those fields that have defaults."""
-        config, status, histories = self.config, self.status, self.learners.histories
-        groups = with_estimate(config, self.groups, status, histories, now)
-        given = config, self._policy, self._snapshot, now, status, groups
-        return Inputs(*given, self._node_sets, histories, **known)
+        status = self.room_use.stored_in(self.status)
+        given = self.config, self._policy, self._snapshot, now, status, self._sized_groups(now)
+        return Inputs(*given, self._node_sets, self.learners.histories, **known)
 
     def remember(self, planned: Plan) -> None:
         self.status, self.claim = planned.status, planned.claim
@@ -129,12 +134,12 @@ class Memory:
         signs += [images_of(config, snapshot, self._policy)]
         signs += [reserved(each, snapshot) for each in snapshot.quotas_in(config.namespace)]
         signs += [each.shapes for each in histories.values()]
-        for group in with_estimate(config, self.groups, self.status, histories, now).values():
+        for group in self._sized_groups(now).values():
             template = group.template
             if group.rule.follows_load or group.windows:
                 size = group.size(snapshot, now)
                 size = group.limits.apply(size) if group.limits else size
-                signs += [size.wanted, size.cut is None]
+                signs += [size.wanted, size.claimed, size.cut is None]
             signs += [*harm_errors(template, snapshot), *outranked_priorities(template, snapshot)]
             if "topologySpreadConstraints" in template.spec and workload:
                 signs.append(guards_for(template.spec, snapshot, next_pod(workload, snapshot)))
@@ -145,6 +150,11 @@ class Memory:
             if (section := group.variant.section) and section.fills:
                 signs += [snapshot.layout, snapshot.totals(template.scope).busy]
         return signs
+
+    def _sized_groups(self, now: datetime) -> Groups:
+        histories = self.learners.histories
+        estimated = with_estimate(self.config, self.groups, self.status, histories, now)
+        return self.room_use.applied_to(estimated)
 
     def _regroup(self) -> Iterator[None]:
         if self._builder.config is not self.config:

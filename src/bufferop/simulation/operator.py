@@ -45,6 +45,7 @@ class VirtualOperator:
         self._load_changed = True
         if new is None and old is not None and old.is_placeholder:
             self._must_plan_at = self._cluster.now
+        self._memory.room_use.pod_changed(old, new)
         for learner in self._learners:
             learner.pod_changed(old, new, start, self._cluster.now)
 

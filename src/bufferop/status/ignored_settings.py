@@ -32,12 +32,21 @@ def _of_strategies(spec: Spec) -> Iterator[FieldError]:
         ("workload.percentage", percentage, "workload"),
         ("workload.roundDown", round_down or None, "workload"),
     ):
-        if value is not None and pods.strategy != strategy:
+        if (
+            value is not None
+            and pods.strategy != strategy
+            and not (pods.has_runs and strategy == "workload")
+        ):
             yield FieldError(
                 ("bufferPods", *field.split(".")),
                 f"bufferPods.{field} has no effect."
                 f" Set bufferPods.strategy to {strategy}, or remove it.",
             )
+    if pods.workload and pods.workload.lead_time and not pods.has_runs:
+        yield FieldError(
+            ("bufferPods", "workload", "leadTime"),
+            "bufferPods.workload.leadTime is for a CronJob alone. Remove it.",
+        )
 
 
 def _of_anchors(spec: Spec) -> Iterator[FieldError]:

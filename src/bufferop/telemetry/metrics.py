@@ -33,6 +33,7 @@ _READ_AT_EACH_SCRAPE: dict[str, tuple[str, tuple[str, ...]]] = {
     "placeholder_pods_current": ("Placeholders that exist, Pending ones included.", _GROUP),
     "placeholder_pods_desired": ("The number of placeholders that the cooldowns allow.", _GROUP),
     "placeholder_pods_ready": ("Placeholders that run on a usable node.", _GROUP),
+    "placeholder_pods_used": ("Placeholders used up, in a window that does not refill.", _GROUP),
     "condition": (
         "1 for each condition of a config, with its status and reason.",
         (*_CONFIG, "condition", "status", "reason"),

@@ -32,11 +32,21 @@ Output = Annotated[
     Literal["table", "json", "yaml"], typer.Option("--output", "-o", help="The format.")
 ]
 
+MAX_REPLICAS = 100_000
+_SUBJECT = re.compile(r"(?:([-.A-Za-z0-9]{1,253})/)?([a-z0-9](?:[-.a-z0-9]{0,251}[a-z0-9])?)")
 _WITH_A_VALUE = ("--kubeconfig", "--context", "--namespace", "-n")
 
 
 def namespace_option(meaning: str) -> object:
     return typer.Option("--namespace", "-n", help=meaning, metavar="NAME", callback=namespace_name)
+
+
+def kind_and_name(words: Sequence[str], default_kind: str) -> tuple[str, str]:
+    if (found := _SUBJECT.fullmatch(subject := "/".join(words))) is None:
+        raise typer.BadParameter(
+            f"{subject!r} names no object; write it like {default_kind}/web", param_hint="KIND/NAME"
+        )
+    return (found[1] or default_kind).lower(), found[2]
 
 
 def in_our_order(arguments: Sequence[str]) -> list[str]:

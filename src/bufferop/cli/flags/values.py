@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import typer
 
@@ -58,13 +59,19 @@ def address(text: str, flag: str) -> tuple[str, int]:
 
 
 def moment(text: str) -> datetime:
+    """It is in the user's zone, unless it ends with an offset or with the name of another."""
     try:
-        time = datetime.fromisoformat(text).astimezone(UTC)
-    except (ValueError, OverflowError):
+        if named := re.fullmatch(r"(.*\d) +([A-Za-z][-+\w/]+)", text):
+            given = datetime.fromisoformat(named[1]).replace(tzinfo=ZoneInfo(named[2]))
+        else:
+            given = datetime.fromisoformat(text)
+        time = given.astimezone(UTC)
+    except (ValueError, OverflowError, LookupError, OSError):
         time = None
     if time is None or not 2000 <= time.year < 3000:
         raise typer.BadParameter(
-            f"{text!r} is not a time from 2000 to 2999; write it like 2030-01-07T09:00+01:00"
+            f"{text!r} is not a time from 2000 to 2999; write it like 2030-01-07T09:00+01:00,"
+            " or like '2030-01-07 09:00 Europe/Berlin'"
         )
     return time
 

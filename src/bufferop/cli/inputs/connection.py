@@ -63,12 +63,14 @@ def with_client(
     context: str | None,
     *,
     ends_on_signal: bool = False,
+    read_only: bool = True,
 ) -> None:
     structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
 
     async def connected() -> None:
         credentials = find_credentials(kubeconfig, context)
-        async with connect(credentials, f"{names.OPERATOR}/{__version__} (read-only)") as client:
+        agent = f"{names.OPERATOR}/{__version__}" + " (read-only)" * read_only
+        async with connect(credentials, agent) as client:
             await work(client)
 
     try:

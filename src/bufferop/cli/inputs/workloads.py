@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from bufferop.api.pod_template import MALFORMED
 from bufferop.cache.workload_admission import pod_from
-from bufferop.cache.workload_kinds import Manifest, has_template
+from bufferop.cache.workload_kinds import Manifest, flattened, has_template
 from bufferop.cache.workload_reader import CONCURRENT_READS, WorkloadReader
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.cluster.workload_kind import WorkloadKey
@@ -41,7 +41,7 @@ class Workloads:
         reader = self._readers[key]
         async with self._reading:
             pod = await reader.read()
-            if has_template(planned):
+            if has_template(planned := flattened(planned)):
                 identity = {"namespace": key[1], "name": key[2], "uid": reader.uid or "planned"}
                 # The plan has a note about a malformed one.
                 with suppress(*MALFORMED):

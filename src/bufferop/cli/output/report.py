@@ -6,14 +6,17 @@ from typing import Literal
 
 from msgspec import Struct
 
-from bufferop.api.schedule import Schedule
+from bufferop.api.config import BufferConfig
+from bufferop.api.runs import Runs
 from bufferop.api.status import GroupStatus, Status
 from bufferop.cluster.quantity import Resources, format_amount
+from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.finding import Finding, Severity
 from bufferop.planning.key import GroupKey
 from bufferop.planning.plan import Plan
 from bufferop.planning.rules.schedules import is_open, next_change
 from bufferop.planning.sizing.cooldown import Wait
+from bufferop.planning.templates.workload_pod import workload_of
 
 
 class Report(Struct, rename="camel", kw_only=True):
@@ -38,6 +41,7 @@ def finding_reports(findings: Iterable[Finding]) -> list[FindingReport]:
 class Window(Report, kw_only=True):
     name: str
     time_zone: str
+    refill: bool
     open: bool
     until: datetime | None
     """When it closes, or opens. None if that is not in sight."""
@@ -61,6 +65,7 @@ class GroupReport(Report, kw_only=True):
     current: int
     ready: int
     outdated: int
+    used: int
     explanation: str
     cooldown: Cooldown | None
 
@@ -102,6 +107,7 @@ def group_report(status: GroupStatus, requests: Resources, wait: Wait | None) ->
         current=status.current,
         ready=status.ready,
         outdated=status.outdated or 0,
+        used=status.used or 0,
         explanation=status.explanation,
         cooldown=Cooldown(direction=wait.direction, until=wait.until) if wait else None,
     )
@@ -130,11 +136,16 @@ def pre_pull_of(of_config: Status) -> PrePullReport | None:
     return PrePullReport(**status.model_dump(exclude={"failure"}, by_alias=False))
 
 
-def windows_of(schedules: Iterable[Schedule], now: datetime) -> list[Window]:
+def windows_of(config: BufferConfig, snapshot: Snapshot, now: datetime) -> list[Window]:
+    schedules = list(config.spec.schedules if config.spec else ())
+    job = config.spec.buffer_pods.workload if config.spec else None
+    if job and (found := workload_of(config, snapshot)) and found.runs:
+        schedules.append(Runs.of(*found.runs, job.lead_time))
     return [
         Window(
             name=each.name,
             time_zone=each.time_zone or "UTC",
+            refill=each.refill is not False,
             open=is_open(each, now),
             until=next_change(each, now),
         )

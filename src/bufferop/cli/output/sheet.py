@@ -49,7 +49,11 @@ class Sheet:
         for each in windows:
             if each.open:
                 until = f" until {moment(each.until, now, each.time_zone)}" if each.until else ""
-                self.row("window", f"{each.name} is open{until}")
+                self.row(
+                    "window",
+                    f"{each.name} is open{until}",
+                    ", and does not refill" * (not each.refill),
+                )
             elif each.until is not None:
                 coming.append((each.until, each.name, each.time_zone))
         if coming:

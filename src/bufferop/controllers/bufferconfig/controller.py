@@ -25,6 +25,7 @@ from bufferop.controllers.result import Result
 from bufferop.controllers.shared import Planned, Shared
 from bufferop.planning.sizing.caps import caps_of
 from bufferop.planning.sizing.demand import DemandCounters, demand_counters
+from bufferop.planning.sizing.room_use import RoomUse
 from bufferop.runtime.published import Publisher
 from bufferop.runtime.turns import give_way
 from bufferop.runtime.watchdog import Watchdog
@@ -64,12 +65,14 @@ class BufferConfigController(Controller[str]):
         self._blocked: set[str] = set()
         """Those that wait for others' pods to go, or for the cache to catch up."""
         self._learners: dict[str, list[Learner]] = {}
+        self._room_uses: dict[str, RoomUse] = {}
         self._demand_counters: DemandCounters = {}
 
     async def start(self) -> None:
         shared, cache = self.shared, self.shared.cache
         self.watch(cache.configs.handlers, self._config_changed)
         self.watch(cache.start_handlers, self._pod_changed)
+        self.watch(cache.pods.handlers, self._count_use)
         self.watch(cache.nodes.handlers, self._node_changed)
         self.watch(cache.capacity_buffers.handlers, self._capacity_changed)
         self.watch(cache.pod_templates.handlers, self._capacity_changed)
@@ -146,6 +149,7 @@ class BufferConfigController(Controller[str]):
         self._planned.put(uid, None)
         self._workloads.config_changed(uid, None)
         self._learners.pop(uid, None)
+        self._room_uses.pop(uid, None)
         self._blocked.discard(uid)
         if not reconciler.pods.look_up(result) and uid not in self.shared.cache.configs.store:
             del self._reconcilers[uid]
@@ -162,6 +166,8 @@ class BufferConfigController(Controller[str]):
         elif not reconciler.update(new):
             return
         self._workloads.config_changed(uid, None if reconciler.is_gone else reconciler.config)
+        if reconciler.config.spec and reconciler.config.spec.uses_room_up:
+            self._room_uses[uid] = reconciler.memory.room_use
         self.queue.add(uid)
         self._sweeper.all()
         if old is not None:
@@ -175,6 +181,11 @@ class BufferConfigController(Controller[str]):
             for learners in self._learners.values():
                 for learner in learners:
                     learner.pod_changed(old, new, start, time.time())
+
+    def _count_use(self, old: Pod | None, new: Pod | None) -> None:
+        for uid, each in self._room_uses.items():
+            if each.pod_changed(old, new):
+                self.queue.add_after(uid, PROGRESS_DELAY)
 
     def _full_pod_changed(self, old: Pod | None, new: Pod | None) -> None:
         for pod in (each for each in (old, new) if isinstance(each, FullPod)):

@@ -16,7 +16,7 @@ import structlog
 from bufferop.api.config import read_status
 from bufferop.api.spec import Control
 from bufferop.api.status import Status
-from bufferop.cache.configs import CODEC, StoredConfig
+from bufferop.cache.configs import StoredConfig, fetch_config
 from bufferop.controllers.result import Lane, Result
 from bufferop.kube.client import JSON_PATCH, Client
 from bufferop.kube.errors import KubeError, has_status
@@ -79,7 +79,7 @@ class StatusWriter:
         ]
         try:
             await self._client.request(
-                "PATCH", f"{stored.collection}/{stored.name}/status", patch, content_type=JSON_PATCH
+                "PATCH", f"{stored.path}/status", patch, content_type=JSON_PATCH
             )
         except KubeError as error:
             self._in_doubt |= error.may_have_happened
@@ -107,9 +107,8 @@ class StatusWriter:
         return _DETAIL_PAUSE if _details(written) != _details(status) else interval
 
     async def _exists(self, stored: StoredConfig) -> bool:
-        by_name = {"fieldSelector": f"metadata.name={stored.name}"}
-        page = CODEC.page(await self._client.request("GET", stored.collection, params=by_name))
-        return any(item.uid == stored.uid for item in page.items)
+        found = await fetch_config(self._client, stored.namespace, stored.name)
+        return found is not None and found[0].uid == stored.uid
 
     def _is_stored(self, stored: StoredConfig) -> bool:
         """False if somebody changed the status, or if our last write has not come back yet."""
@@ -140,4 +139,5 @@ def _details(status: Status) -> Any:
         (each.wanted, each.peaks, each.last_rise_time, each.last_fall_time)
         for each in status.groups
     ]
-    return status.conditions, sizes, status.statistics and status.statistics.room_for_pods
+    room = status.statistics and status.statistics.room_for_pods
+    return status.conditions, sizes, room, status.used_room

@@ -24,6 +24,7 @@ def group_status(key: GroupKey, target: Target, members: Sequence[Member]) -> Gr
         last_fall_time=target.last_fall,
         peaks=list(target.peaks) or None,
         windows=list(target.windows) or None,
+        used=target.size.used or None,
         explanation=target.size.explanation,
     )
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from bufferop.api.config import BufferConfig
 from bufferop.api.fields import MAX_ITEMS
 from bufferop.api.node_buffer import NodeBuffer
+from bufferop.api.runs import Runs
 from bufferop.api.spec import Spec
 from bufferop.api.status import MAX_GROUPS, ExpiringNodes, LearnedShape, NodeSet, Status, TakenNode
 from bufferop.cluster.admitted import Admitted
@@ -41,6 +42,7 @@ class GroupBuilder:
         self.config = config
         self._snapshot, self._policy = snapshot, policy
         self.copier = Copier(config, snapshot, policy)
+        self._runs: tuple[str, str] | None = None
         self._shape: Shape | None = None
         self._sections: dict[GroupKey, tuple[Template, Section | None]] = {}
         self._varied_by: object = None
@@ -71,6 +73,8 @@ class GroupBuilder:
             self._varied_by = status.node_sets, shapes
         admitted, groups = self._admitted(dry_runs), dict[GroupKey, Group]()
         workload = workload_of(self.config, self._snapshot)
+        if (runs := workload.runs if workload else None) != self._runs:
+            self._runs, self._groups = runs, {}
         replica = next_pod(workload, self._snapshot) if workload else None
         for key, (template, variant) in self._templates.items():
             as_admitted, group = admitted.get(template.hash), self._groups.get(key)
@@ -145,7 +149,9 @@ class GroupBuilder:
         elif key == HOLD_ANCHORS:
             group = Group(key, template, Hold(template.scope, self.config.uid))
         elif key.is_buffer:
-            group = _buffer_pods(key, spec, self.config.namespace, template, variant.domain)
+            group = _buffer_pods(
+                key, spec, self.config.namespace, template, variant.domain, self._runs
+            )
         else:
             group = _spares(key, spec, template)
         is_virtual = key.is_buffer and spec.buffer_pods.backend == "capacityBuffer"
@@ -165,7 +171,12 @@ class GroupBuilder:
 
 
 def _buffer_pods(
-    key: GroupKey, spec: Spec, namespace: str, template: Template, domain: Domain | None
+    key: GroupKey,
+    spec: Spec,
+    namespace: str,
+    template: Template,
+    domain: Domain | None,
+    runs: tuple[str, str] | None,
 ) -> Group:
     pods, shape = spec.buffer_pods, template.shape
     pod_selector = pods.pod_selector.requirements() if pods.pod_selector else ()
@@ -183,7 +194,7 @@ def _buffer_pods(
             return Adaptive(0, cap, NO_SHAPE)
         if spec.strategy == "proportional" and counting:
             return replace(counting, floor=floor, cap=cap)
-        if spec.strategy == "workload" and pods.workload is not None:
+        if spec.strategy == "workload" and pods.workload and not pods.has_runs:
             percent, down = pods.workload.percentage or 0, bool(pods.workload.round_down)
             return Workload(pods.workload.key(namespace), percent, floor, cap, domains, down)
         return Fixed(floor)
@@ -193,6 +204,10 @@ def _buffer_pods(
         for schedule in spec.schedules
         if (sizes := schedule.buffer_pods) and (sizes.number, sizes.max) != (None, None)
     )
+    if runs and (job := pods.workload):
+        percent = 100 if job.percentage is None else job.percentage
+        each_run = Workload(job.key(namespace), percent, 0, pods.max, domains, bool(job.round_down))
+        windows += ((Runs.of(*runs, job.lead_time), each_run),)
     amounts = {
         name: most
         for name, most in parse_resources(pods.limits or {}).items()

@@ -15,8 +15,8 @@ from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.groups.variants import Variant
 from bufferop.planning.key import BUFFER_PODS, HOLD_ANCHORS, GroupKey, spare_anchors
 from bufferop.planning.rules.limits import Limits
-from bufferop.planning.rules.schedules import is_open
-from bufferop.planning.rules.size import Rule, Size
+from bufferop.planning.rules.schedules import is_open, used_since
+from bufferop.planning.rules.size import Rule, Size, Use
 from bufferop.planning.rules.spare import SpareNodes
 from bufferop.planning.templates.template import Template
 
@@ -37,6 +37,8 @@ class Group:
     variant: Variant = field(default_factory=Variant)
     is_virtual: bool = False
     """Whether a CapacityBuffer holds its room."""
+    uses: Mapping[str, Use] = field(default_factory=dict)
+    """By the window's name, for those that do not refill."""
 
     @cached_property
     def family_scope(self) -> Scope:
@@ -46,19 +48,50 @@ class Group:
 
     def size(self, snapshot: Snapshot, now: datetime) -> Size:
         """Before `limits`, which it shares with its family."""
-        rules = {each.name: rule for each, rule in self.windows if is_open(each, now)}
-        if rules:
+        opened = [(each, rule) for each, rule in self.windows if is_open(each, now)]
+        if rules := {each.name: rule for each, rule in opened if each.refill is not False}:
             sizes = {name: rules[name].size(snapshot) for name in _contenders(rules)}
             name = max(sizes, key=lambda name: sizes[name].wanted)
             explanation = f"In window {name}: {sizes[name].explanation}"
-            return replace(sizes[name], explanation=explanation, windows=tuple(sorted(rules)))
-        return self.rule.size(snapshot)
+            size = replace(sizes[name], explanation=explanation, windows=tuple(sorted(rules)))
+        else:
+            size = self.rule.size(snapshot)
+        for schedule, rule in opened:
+            if since := used_since(schedule, now):
+                use = self.uses.get(schedule.name)
+                use = use if use and use.since == since else Use(since, 0, 0)
+                size = _with_remainder(size, schedule.name, rule.size(snapshot), use)
+        return size
 
     def most(self, snapshot: Snapshot) -> int:
         """The largest size that it could ask for, in any window and under any load."""
         rules = {"": self.rule} | {each.name: rule for each, rule in self.windows}
         sizes = [rules[name].size(snapshot) for name in _contenders(rules)]
         return max(size.wanted if size.ceiling is None else size.ceiling for size in sizes)
+
+
+def _with_remainder(usual: Size, window: str, whole: Size, use: Use) -> Size:
+    """The larger of the usual size and what is left of the window's."""
+    used = min(use.used, whole.wanted)
+    left, unclaimed = whole.wanted - used, max(0, whole.wanted - used - use.claimed)
+    if left <= usual.wanted + usual.claimed:
+        rest = f", and window {window} has {left} of {whole.wanted} left."
+        explanation = usual.explanation.removesuffix(".") + rest
+        return replace(usual, explanation=explanation, used=max(used, usual.used))
+    wanted = max(unclaimed, usual.wanted)
+    explanation = f"In window {window}: {whole.explanation.removesuffix('.')}"
+    explanation += f", less {used} used up" * bool(used)
+    explanation += f", less {left - wanted} for pods that have no node yet" * (left > wanted)
+    windows = tuple(sorted({*usual.windows, window}))
+    return Size(
+        wanted,
+        f"{explanation}.",
+        cut=whole.cut,
+        windows=windows,
+        used=used,
+        claimed=left - wanted,
+        is_one_off=True,
+    )
 
 
 def _contenders(rules: Mapping[str, Rule]) -> list[str]:

@@ -1,6 +1,7 @@
 """What a sizing rule answers, and the simplest rule."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal, NamedTuple, Protocol
 
 from bufferop.cluster.snapshot import Snapshot
@@ -11,6 +12,14 @@ class Cut(NamedTuple):
     asked: int
     flag: str = ""
     """The operator's, for its cap."""
+
+
+class Use(NamedTuple):
+    """Of one opening of a window, counted in a group's placeholders."""
+
+    since: datetime
+    used: int
+    claimed: int
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,11 @@ class Size:
     cut: Cut | None = None
     windows: tuple[str, ...] = ()
     """The open windows that set this size. A target follows at once when they change."""
+    is_one_off: bool = False
+    """It is what is left of a window that does not refill, and has no cooldown."""
+    used: int = 0
+    claimed: int = 0
+    """Placeholders above `wanted` that pods with no node are about to take. They stay for those."""
     nodes: frozenset[str] | None = None
     """For a group that is pinned to nodes: their names. It has no cooldown."""
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from operator import floordiv
 
 from bufferop.cluster.snapshot import Snapshot
+from bufferop.cluster.workload_kind import CRON_JOB
 from bufferop.planning.rules.size import Size, bounded, divide_rounding_up
 
 
@@ -25,9 +26,10 @@ class Workload:
         replicas = found.replicas if found else 0
         direction, divide = ("down", floordiv) if self.round_down else ("up", divide_rounding_up)
         figure = divide(replicas * self.percent, 100 * self.domains)
+        pods = "parallel pods" if kind == CRON_JOB else "replicas"
         shared = f", shared among {self.domains} domains," if self.domains > 1 else ""
         arithmetic = (
-            f"{self.percent}% of the {replicas} replicas of {kind} {namespace}/{name}"
+            f"{self.percent}% of the {replicas} {pods} of {kind} {namespace}/{name}"
             f"{shared} rounds {direction} to {figure}"
         )
         return bounded(figure, arithmetic, floor=self.floor, cap=self.cap)

@@ -38,6 +38,17 @@ class Target:
 def apply_cooldowns(
     size: Size, previous: GroupStatus | None, control: Control, now: datetime, *, may_fall: bool
 ) -> Target:
+    if size.is_one_off:
+        count = size.wanted + size.claimed
+        count = count if size.ceiling is None else min(count, size.ceiling)
+        count = max(count, previous.target) if previous and not may_fall else count
+        return Target(size, count, windows=size.windows)
+    return _cooled(size, previous, control, now, may_fall=may_fall)
+
+
+def _cooled(
+    size: Size, previous: GroupStatus | None, control: Control, now: datetime, *, may_fall: bool
+) -> Target:
     wanted = size.wanted
     if previous is None:
         return Target(size, wanted, last_rise=now if wanted else None, windows=size.windows)

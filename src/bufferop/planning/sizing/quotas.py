@@ -50,16 +50,22 @@ def reserved(quota: Quota, snapshot: Snapshot) -> Resources:
     unmanaged = list(_unmanaged(quota, snapshot))
     if not (refused or unmanaged):
         return {}
-    attainable = dict(quota.left)
-    for pod in placeholders_under(quota, snapshot):
-        accumulate(attainable, usage(pod.requests, pod.limits))
+    left = attainable(quota, snapshot)
     total, largest = dict[str, int](), dict[str, int]()
     for each in refused:
-        accumulate(total, each.each, _fitting(each, minus(attainable, total)))
+        accumulate(total, each.each, _fitting(each, minus(left, total)))
     for each in unmanaged:
-        raise_to(largest, each.each if _fitting(each, attainable) else {})
+        raise_to(largest, each.each if _fitting(each, left) else {})
     raise_to(total, largest)
     return total
+
+
+def attainable(quota: Quota, snapshot: Snapshot) -> Resources:
+    """What would be left with no placeholder."""
+    left = dict(quota.left)
+    for pod in placeholders_under(quota, snapshot):
+        accumulate(left, usage(pod.requests, pod.limits))
+    return left
 
 
 def placeholders_under(quota: Quota, snapshot: Snapshot) -> list[FullPod]:

@@ -1,16 +1,20 @@
 """The flags of `bufferop explain`, and its steps."""
 
-import re
 from typing import Annotated
 
 import typer
 
 from bufferop.cli.flags import policy
-from bufferop.cli.flags.kubectl import Context, Kubeconfig, Output, namespace_option
+from bufferop.cli.flags.kubectl import (
+    MAX_REPLICAS,
+    Context,
+    Kubeconfig,
+    Output,
+    kind_and_name,
+    namespace_option,
+)
 
-_MAX_REPLICAS = 100_000
 _PODS = ("pod", "pods", "po")
-_SUBJECT = re.compile(r"(?:([-.A-Za-z0-9]{1,253})/)?([a-z0-9](?:[-.a-z0-9]{0,251}[a-z0-9])?)")
 
 
 def explain(
@@ -21,7 +25,7 @@ def explain(
     replicas: Annotated[
         int | None,
         typer.Option(
-            min=0, max=_MAX_REPLICAS, help="As for kubectl scale. Default: the workload's own."
+            min=0, max=MAX_REPLICAS, help="As for kubectl scale. Default: the workload's own."
         ),
     ] = None,
     namespace: Annotated[str | None, namespace_option("Default: that of the context.")] = None,
@@ -45,7 +49,7 @@ def explain(
     from bufferop.cli.inputs.connection import default_namespace, with_client
     from bufferop.kube.client import Client
 
-    kind, name = _kind_and_name("/".join(subject))
+    kind, name = kind_and_name(subject, "pod")
     if kind in _PODS and replicas is not None:
         raise typer.BadParameter(
             "a pod has no replicas; name its workload, like deployment/web", param_hint="--replicas"
@@ -63,12 +67,3 @@ def explain(
             raise typer.Exit(1)
 
     with_client(answer, kubeconfig, context)
-
-
-def _kind_and_name(subject: str) -> tuple[str, str]:
-    if (found := _SUBJECT.fullmatch(subject)) is None:
-        raise typer.BadParameter(
-            f"{subject!r} names no object; write it like pod/web-0 or deployment/web",
-            param_hint="KIND/NAME",
-        )
-    return (found[1] or "pod").lower(), found[2]

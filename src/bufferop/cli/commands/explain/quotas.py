@@ -1,4 +1,4 @@
-"""How many more of a pod the ResourceQuotas of its namespace admit."""
+"""How many more of a pod the ResourceQuotas of its namespace admit, once placeholders give way."""
 
 from contextlib import suppress
 
@@ -12,6 +12,7 @@ from bufferop.cluster.snapshot import Snapshot
 from bufferop.diagnosis.launch import Allowance
 from bufferop.kube.client import Client
 from bufferop.kube.errors import KubeError
+from bufferop.planning.sizing.quotas import attainable
 from bufferop.planning.templates.template import record_of
 
 
@@ -30,7 +31,7 @@ async def allowance_for(
         Allowance(max(0, left // one[name]), quota.name, name)
         for quota in quotas
         if quota.covers(sent.priority_class, pod.requests)
-        for name, left in quota.left.items()
+        for name, left in attainable(quota, snapshot).items()
         if one.get(name)
     )
     return min(allowances, default=None)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from msgspec import json, structs
 
 from bufferop.api.pod_template import MALFORMED, check_placement
-from bufferop.cache.workload_kinds import has_template
+from bufferop.cache.workload_kinds import Unreadable, flattened, has_template, runs_of
 from bufferop.cluster import decode, wire
 from bufferop.cluster.pod import Pod
 from bufferop.cluster.snapshot import Snapshot
@@ -42,9 +42,11 @@ def add_dependencies(
         try:
             if document.kind == "PriorityClass":
                 add_class(snapshot, plain(document.body))
-            elif key[0] in WATCHED_KINDS or (key in named and has_template(plain(document.body))):
+            elif key[0] in WATCHED_KINDS or (
+                key in named and has_template(flattened(plain(document.body)))
+            ):
                 _add_workload(snapshot, document, key)
-        except MALFORMED:
+        except (Unreadable, *MALFORMED):
             yield (
                 f"The {document.kind} at {document.file}:{document.body.line} is incomplete or"
                 " malformed, and is left out of this plan."
@@ -52,7 +54,7 @@ def add_dependencies(
 
 
 def _add_workload(snapshot: Snapshot, document: Document, key: WorkloadKey) -> None:
-    old, manifest = snapshot.workloads.get(key), plain(document.body)
+    old, manifest = snapshot.workloads.get(key), flattened(plain(document.body))
     if old is not None:
         # Applying a workload that states no replicas leaves them to its autoscaler.
         manifest.get("spec", {}).setdefault("replicas", old.replicas)
@@ -60,7 +62,8 @@ def _add_workload(snapshot: Snapshot, document: Document, key: WorkloadKey) -> N
     check_placement(new)
     is_applied = old is not None and _essence(old.template) == _essence(new.template)
     selector = old.selector if old else ()
-    snapshot.change_workload(old, structs.replace(new, is_applied=is_applied, selector=selector))
+    new = structs.replace(new, is_applied=is_applied, selector=selector, runs=runs_of(manifest))
+    snapshot.change_workload(old, new)
 
 
 def _essence(pod: Pod) -> object:

@@ -196,7 +196,7 @@ class _Edit:
             if pricing
             else None,
             pre_pull=pre_pull_of(last.status),
-            windows=windows_of(self._spec.schedules, now),
+            windows=windows_of(progress.memory.config, snapshot, now),
             findings=finding_reports([*errors, *unfilled, *warnings, *unpriced(last, pricing)]),
         )
 

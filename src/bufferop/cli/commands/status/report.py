@@ -27,6 +27,7 @@ from bufferop.cli.output.report import (
     windows_of,
 )
 from bufferop.cli.output.stored_groups import stored_groups
+from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.finding import Finding
 from bufferop.planning.plan import Plan
 from bufferop.planning.reasons import OnlyInCommands, Ready
@@ -109,7 +110,7 @@ def status_report(
         else:
             memory = memories[each.config.namespace, each.config.name]
             planned = full_plan(cluster.inputs(memory, memories.values(), now))
-            items.append(_status(each, planned, now))
+            items.append(_status(each, planned, cluster.snapshot, now))
     orphaned = [
         Orphans(namespace=each, pods=len(cluster.snapshot.orphans_in(each)), message=found.message)
         for each in with_orphans
@@ -142,7 +143,7 @@ def _totals(items: Iterable[BufferStatus]) -> list[Total]:
     ]
 
 
-def _status(installed: Installed, planned: Plan, now: datetime) -> BufferStatus:
+def _status(installed: Installed, planned: Plan, snapshot: Snapshot, now: datetime) -> BufferStatus:
     unfilled = [each for each in planned.findings if each.reason.severity == "unfilled"]
     others = [each for each in planned.findings if each not in unfilled]
     unfilled = (unfilled and installed.stored(Ready.CreateRefused)) or unfilled
@@ -150,7 +151,7 @@ def _status(installed: Installed, planned: Plan, now: datetime) -> BufferStatus:
         unfilled = installed.stored(*_OF_THE_BACKEND) or unfilled
     if planned.deletes or planned.unused_objects:
         unfilled = installed.stored(Ready.DeleteRefused) or unfilled
-    return _item(installed, planned.status, group_reports(planned), unfilled, others, now)
+    return _item(installed, planned.status, group_reports(planned), unfilled, others, snapshot, now)
 
 
 def _as_stored(
@@ -181,7 +182,7 @@ def _as_stored(
     ):
         left_out.append(LeftOut(("groups.requests",), "The requests of the buffer pods", rights))
     return structs.replace(
-        _item(installed, status, groups, unfilled, others, now), left_out=left_out
+        _item(installed, status, groups, unfilled, others, cluster.snapshot, now), left_out=left_out
     )
 
 
@@ -191,6 +192,7 @@ def _item(
     groups: list[GroupReport],
     unfilled: list[Finding],
     others: list[Finding],
+    snapshot: Snapshot,
     now: datetime,
 ) -> BufferStatus:
     config, unseen = installed.config, [] if installed.is_observed else [_UNSEEN]
@@ -209,7 +211,7 @@ def _item(
         node_cost_per_month=cost.nodes_per_month if cost else None,
         currency=cost.currency if cost else None,
         pre_pull=pre_pull_of(status),
-        windows=windows_of(config.spec.schedules if config.spec else (), now),
+        windows=windows_of(config, snapshot, now),
         findings=finding_reports(gravest_first(unfilled + others) + unseen),
         left_out=[],
     )

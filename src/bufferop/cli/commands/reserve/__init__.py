@@ -1,0 +1,1 @@
+"""`bufferop reserve`: room for one launch."""
