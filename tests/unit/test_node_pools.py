@@ -194,6 +194,7 @@ def test_a_held_node_that_goes_for_another_reason_gets_none(days, pool):
 
 def test_a_successor_that_never_comes_is_given_up():
     world = lose_both(30)
+    assert "Its node" not in world.plan().status.condition("Ready").message
     assert world.plan().next_change == records.at(31 * DAY)
     world.seconds += DAY
     world.converge()

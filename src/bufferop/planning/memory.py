@@ -146,7 +146,9 @@ class Memory:
             if group.is_virtual:
                 signs.append(snapshot.totals(template.scope).taken)
             if group.key.anchor == "spare":
-                signs.append(snapshot.totals(template.scope).shared)
+                totals = snapshot.totals(template.scope)
+                # Under Karpenter, a spare node that becomes busy is held at once.
+                signs += [totals.shared, totals.of_karpenter and totals.busy]
             if (section := group.variant.section) and section.fills:
                 signs += [snapshot.layout, snapshot.totals(template.scope).busy]
         return signs

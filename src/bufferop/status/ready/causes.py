@@ -133,7 +133,7 @@ def _no_node(pods: list[FullPod], plan: GroupPlan, inputs: Inputs) -> Finding:
     scheduler = (
         "No node has room for the others." if plan.group.is_virtual else scheduler_says(oldest)
     )
-    if plan.group.key.anchor == "hold":
+    if plan.group.key.anchor == "hold" and oldest.scope.pinned_node:
         fix = f"Its node, {oldest.scope.pinned_node}, needs room for one more pod."
         return Ready.WaitingForNodes(f"{scheduler} {fix}")
 
