@@ -205,3 +205,25 @@ async def test_a_workloads_buffer_follows_a_template_that_has_no_pod_yet(cluster
     )
 
     await eventually(lambda: [pod.requests["cpu"] for pod in config.pods], equals=[3000])
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        {"type": "Container", "min": {"cpu": "10m", "memory": "16Mi"}},
+        {"type": "Container", "default": {"cpu": "500m", "memory": "128Mi"}},
+        {"type": "Container", "max": {"cpu": "2"}},
+        {"type": "Pod", "max": {"cpu": "2"}},
+        None,
+    ],
+)
+async def test_placeholders_meet_limit_ranges_and_quotas_on_limits(cluster, operator, rule):
+    await cluster.add_nodes(2)
+    if rule:
+        await cluster.create("v1", "LimitRange", "rule", spec={"limits": [rule]})
+    else:
+        await limit(cluster, {"limits.cpu": "4", "limits.memory": "4Gi"})
+
+    config = await cluster.add_config(specs.fixed(1) | {"nodeBuffer": {"count": specs.absolute(1)}})
+
+    assert {pod.role for pod in await config.filled(2)} == {Role.BUFFER, Role.ANCHOR}

@@ -105,7 +105,7 @@ async def test_placeholders_targets_cooldowns_and_history_survive_an_upgrade(clu
         return (await configs["adaptive"].status())["adaptive"]["starts"]
 
     await eventually(starts, equals=before["adaptive"]["history"]["starts"] + 1)
-    assert pod_writes(cluster) == ["create"]
+    assert pod_writes(cluster) == ["create", "patch"]
 
 
 def test_a_recorded_trace_still_reads():

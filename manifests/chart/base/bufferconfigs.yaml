@@ -1608,8 +1608,8 @@ spec:
                     properties:
                       resources:
                         type: object
-                        description: Anchors request zero. Set this to meet a LimitRange's minimum or
-                          a quota on limits.
+                        description: Anchors request zero, or a LimitRange's minimum. Set this for a policy
+                          that asks for more.
                         properties:
                           requests:
                             description: 'What one pod reserves, such as cpu: 500m and memory: 1Gi.'

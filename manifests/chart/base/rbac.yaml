@@ -73,6 +73,13 @@ rules:
   verbs:
   - list
 - apiGroups:
+  - ''
+  resources:
+  - limitranges
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - policy
   resources:
   - poddisruptionbudgets

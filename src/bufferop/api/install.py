@@ -38,6 +38,7 @@ READ_PERMISSIONS = (
 )
 _KEEP = ("list", "watch", "create", "patch", "delete")
 OPTIONAL_PERMISSIONS = (
+    Permission("", "limitranges", ("list", "watch")),
     Permission("policy", "poddisruptionbudgets", ("list", "watch")),
     Permission("resource.k8s.io", "deviceclasses", ("list", "watch")),
     Permission(node_pool.GROUP, "nodepools", ("list", "watch")),

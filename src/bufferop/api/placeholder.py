@@ -91,7 +91,7 @@ class BufferPod(Model):
 
 class NodeAnchor(Model):
     resources: ResourceRequirements | None = None
-    """Anchors request zero. Set this to meet a LimitRange's minimum or a quota on limits."""
+    """Anchors request zero, or a LimitRange's minimum. Set this for a policy that asks for more."""
     priority_class_name: ObjectName | None = None
     """Replaces the top-level class."""
     node_selector: LabelMap | None = None

@@ -12,6 +12,7 @@ from bufferop.cache import configs
 from bufferop.cluster import capacity_buffer as virtual
 from bufferop.cluster import decode, node_pool, wire
 from bufferop.cluster.images import listed_images
+from bufferop.cluster.limit_range import limit_range
 from bufferop.cluster.node import Node
 from bufferop.cluster.pod import FullPod, Pod
 from bufferop.cluster.scope import Scope
@@ -74,6 +75,12 @@ class ClusterCache:
         )
         self.quotas = informer(
             "/api/v1/resourcequotas", Codec(wire.Quota, decode.quota), snapshot.change_quota
+        )
+        self.limit_ranges = informer(
+            "/api/v1/limitranges",
+            Codec(wire.CustomObject, limit_range),
+            snapshot.change_limit_range,
+            timing=_OPTIONAL,
         )
         self.budgets = informer(
             "/apis/policy/v1/poddisruptionbudgets",

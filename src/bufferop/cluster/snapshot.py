@@ -11,6 +11,7 @@ from typing import TypeVar
 from bufferop.cluster.anti_affinity import AntiAffinityTerm
 from bufferop.cluster.capacity_buffer import CapacityBuffers
 from bufferop.cluster.devices import Devices
+from bufferop.cluster.limit_range import LimitRange
 from bufferop.cluster.matching import WAITING, Matching, Matchings, Query
 from bufferop.cluster.node import SERVERLESS_LABELS, Node
 from bufferop.cluster.node_info import NodeInfo
@@ -76,6 +77,7 @@ class Snapshot:
         self.layout = object()
         """Replaced whenever a node, a NodePool or a DaemonSet pod changes."""
         self._quotas: dict[str, dict[str, Quota]] = {}
+        self._limit_ranges: dict[str, dict[str, LimitRange]] = {}
         self._budgets: dict[str, dict[str, DisruptionBudget]] = {}
         self._infos: dict[str, NodeInfo] = {}
         """Of every node, and of every name that a bound pod gives for one."""
@@ -140,6 +142,12 @@ class Snapshot:
         if new is not None:
             self._quotas.setdefault(new.namespace, {})[new.name] = new
 
+    def change_limit_range(self, old: LimitRange | None, new: LimitRange | None) -> None:
+        if old is not None:
+            _take_out(self._limit_ranges, old.namespace, old.name)
+        if new is not None:
+            self._limit_ranges.setdefault(new.namespace, {})[new.name] = new
+
     def change_budget(self, old: DisruptionBudget | None, new: DisruptionBudget | None) -> None:
         if old is not None:
             _take_out(self._budgets, old.namespace, old.name)
@@ -175,6 +183,9 @@ class Snapshot:
 
     def budgets_in(self, namespace: str) -> Collection[DisruptionBudget]:
         return self._budgets.get(namespace, {}).values()
+
+    def limit_ranges_in(self, namespace: str) -> Collection[LimitRange]:
+        return self._limit_ranges.get(namespace, {}).values()
 
     def quotas_in(self, namespace: str) -> Collection[Quota]:
         return self._quotas.get(namespace, {}).values()

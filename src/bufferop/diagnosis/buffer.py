@@ -13,7 +13,7 @@ from bufferop.cluster.node import HEALTH_TAINTS, Node, Taint
 from bufferop.cluster.placement import DEFAULT_SCHEDULER
 from bufferop.cluster.pod import FullPod, Pod
 from bufferop.cluster.quantity import Resources
-from bufferop.cluster.scope import Scope
+from bufferop.cluster.scope import Scope, alternatives
 from bufferop.cluster.selectors import matches
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.diagnosis.reach import Reach
@@ -22,7 +22,6 @@ from bufferop.planning.diff.group_status import unsized
 from bufferop.planning.groups.group import Group, Groups, by_group, families_of
 from bufferop.planning.key import HOLD_ANCHORS, GroupKey
 from bufferop.planning.rules.size import divide_rounding_up
-from bufferop.status.node_size import alternatives
 
 NEVER_ENOUGH = 2**63
 """How many placeholders hold a device that they do not request."""

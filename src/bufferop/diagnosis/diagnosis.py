@@ -101,7 +101,7 @@ class Diagnosis:
                     None,
                     "Only a placeholder's anti-affinity keeps it from a node. The scheduler of"
                     " Kubernetes 1.32 to 1.35 does not try such a pod again after it preempts.",
-                    Fix("Set nodeBuffer.fill to true, or enlarge the buffer pods."),
+                    Fix("Do what SchedulerMayDelayFirstPods says, in the config's status."),
                 )
         return None
 

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from bufferop.cluster.node import HOSTNAME_LABEL, Node
+from bufferop.cluster.node_size import is_karpenters, selects_a_size
 from bufferop.cluster.pod import REAL_ROLES, Pod
 from bufferop.cluster.quantity import PODS, Resources, format_amount
+from bufferop.cluster.scope import alternatives
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.scheduling.resources import insufficient
 from bufferop.scheduling.topology import ClosedDomains, wide_keys
-from bufferop.status.node_size import alternatives, is_karpenters, selects_a_size
 
 TAINTS = "taints"
 

@@ -142,7 +142,11 @@ class Memory:
                 signs += [size.wanted, size.claimed, size.cut is None]
             signs += [*harm_errors(template, snapshot), *outranked_priorities(template, snapshot)]
             if "topologySpreadConstraints" in template.spec and workload:
-                signs.append(guards_for(template.spec, snapshot, next_pod(workload, snapshot)))
+                signs.append(
+                    guards_for(
+                        config.namespace, template.spec, snapshot, next_pod(workload, snapshot)
+                    )
+                )
             if group.is_virtual:
                 signs.append(snapshot.totals(template.scope).taken)
             if group.key.anchor == "spare":

@@ -5,7 +5,6 @@ volume mount's `subPathExpr`, before it asks the runtime for a container. That d
 own immutable spec alone: not on the image, and not on an object that somebody could create.
 """
 
-import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -42,9 +41,6 @@ _BARRIER = {"name": "barrier", "mountPath": "/barrier", "subPathExpr": "$(pull=o
 _NO_COMMAND = ["/dev/null/pull-only"]
 # Cluster Autoscaler would otherwise keep a node for a pod that can run nowhere else.
 _DAEMON_ANNOTATION = "cluster-autoscaler.kubernetes.io/daemonset-pod"
-# The API server's words for a LimitRange's minimum, and for a quota on limits.
-_MINIMUM = re.compile(r"minimum ([a-z-]+) usage per \w+ is (\d+(?:\.\d+)?[A-Za-z]*)")
-_LIMIT_NEEDED = re.compile(r"(?:must specify |[;,] ?)limits\.(cpu|memory)\b(?!=)")
 _AS_PLACEHOLDERS = (
     "automountServiceAccountToken",
     "enableServiceLinks",
@@ -128,7 +124,7 @@ def plan_pulls(
         return None
     placeholders = [plan.group.template for plan in plans]
     template = _template(config.name, config.spec.pod, settings, images, placeholders)
-    template = replace(template, guards=guards_for(template.spec, snapshot))
+    template = replace(template, guards=guards_for(config.namespace, template.spec, snapshot))
     nodes = nodes_to_warm(plans)
     latest_first = dict.fromkeys(sorted(nodes, key=nodes.__getitem__, reverse=True))
     return PullPlan(images.wanted, latest_first, template, settings.max_concurrent)
@@ -153,17 +149,6 @@ def harm_of(
     if not all(_is_barred(each) for each in containers if each["image"] in images):
         return "changes pull pods so that an image's code could run"
     return None
-
-
-def with_required_resources(manifest: Manifest, refusal: str) -> Manifest:
-    """The pod with the least requests and limits that answer the API server's refusal."""
-    containers = manifest["spec"]["containers"]
-    given = containers[0]["resources"]
-    requests = given["requests"] | dict(_MINIMUM.findall(refusal))
-    limits = {name: requests[name] for name in _LIMIT_NEEDED.findall(refusal)} | given["limits"]
-    resources = {"requests": requests, "limits": limits}
-    containers = [each | {"resources": resources} for each in containers]
-    return manifest | {"spec": manifest["spec"] | {"containers": containers}}
 
 
 def takes_room(pod: FullPod) -> bool:

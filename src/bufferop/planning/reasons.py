@@ -66,12 +66,8 @@ class Effective(Reason):
     )
     PriorityBelowCutoff = *_INEFFECTIVE, "Use a higher class, or correct --priority-cutoff."
     SizeFeedsOnItself = *_INEFFECTIVE, "Ask for fewer or smaller pods per node."
-    FillUnknown = *_INEFFECTIVE, "They will once a node in scope has been usable for 30 s."
-    SpareNodeUnsized = *_INEFFECTIVE, "Set nodeBuffer.fill to true, or select an instance type."
-    SpareNodeShared = (
-        *_INEFFECTIVE,
-        "Set nodeBuffer.fill, or add a label key of such pods to nodeBuffer.workloadLabels.",
-    )
+    SpareNodeUnsized = _INEFFECTIVE
+    SpareNodeShared = _INEFFECTIVE
     SparedInPreemption = *_INEFFECTIVE, "Leave placeholders out of its selector."
     SettingIgnored = _INEFFECTIVE
     DevicesNotHeld = *_INEFFECTIVE, "Keep whole nodes with nodePools, in a config with no workload."
@@ -86,16 +82,10 @@ class Effective(Reason):
     Orphaned = _WARNING
     BlocksScaleDown = *_WARNING, "Remove it from placeholderPod.annotations, or from its webhook."
     BlocksDrains = *_WARNING, "Use minAvailable with a number, or leave placeholders out of it."
-    SchedulerMayDelayFirstPods = *_WARNING, "Set nodeBuffer.fill to true."
-    SpareMayCauseEvictions = (
-        *_WARNING,
-        "Unless the NodePool has consolidationPolicy WhenEmpty or a budget of 0 for Underutilized,"
-        " set one of those, or use buffer pods.",
-    )
+    SchedulerMayDelayFirstPods = _WARNING
     VolumesNotModelled = *_WARNING, "For zonal disks, set bufferPods.per to the zone."
     GoalMissed = *_WARNING, "Unless an outage explains it, raise the buffer's caps or the pool's."
     NodesWithoutDomain = *_WARNING, "Label them, or leave them out with a node selector."
-    FillTooSmall = *_WARNING, "Select nodes of one size, or set {field}.fill to false and back."
 
 
 class CoolingDown(Reason):

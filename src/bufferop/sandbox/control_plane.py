@@ -20,6 +20,7 @@ from bufferop.sandbox.processes import LOOPBACK, Process, free_ports
 # Not the node lifecycle controller: it would find that no kubelet reports, and evict everything.
 CONTROLLERS = (
     "clusterrole-aggregation",
+    "cronjob",
     "daemonset",
     "deployment",
     "disruption",

@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from typing import Literal
 
 from bufferop.cluster import well_known
+from bufferop.cluster.limit_range import LimitRange
 from bufferop.cluster.pod import FullPod, Pod, Role
 from bufferop.cluster.quota import Quota
 from bufferop.cluster.workload import DisruptionBudget, Workload
@@ -17,7 +18,7 @@ from bufferop.controllers.shared import Shared
 from bufferop.planning.key import HOLD_ANCHORS
 
 Change = Literal["load", "holds", "anything"]
-_Local = DisruptionBudget | Quota
+_Local = DisruptionBudget | LimitRange | Quota
 
 # Workload pods and nodes change all the time, so their changes are checked at this interval.
 _CHURN_DELAY = 1.0
@@ -41,8 +42,8 @@ class Sweeper(Controller[Change]):
         self._rests: dict[Change, float] = {}
         cache = shared.cache
         self.watch(cache.pods.handlers, self._pod_changed)
-        self.watch(cache.budgets.handlers, self._local_changed)
-        self.watch(cache.quotas.handlers, self._local_changed)
+        for local in (cache.budgets, cache.quotas, cache.limit_ranges):
+            self.watch(local.handlers, self._local_changed)
         self.watch(shared.failures.handlers, self.all)
         for informer in cache.workloads:
             self.watch(informer.handlers, self._workload_changed)

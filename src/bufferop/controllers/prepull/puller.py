@@ -41,7 +41,6 @@ from bufferop.planning.pre_pull import (
     leaves_room,
     plan_pulls,
     takes_room,
-    with_required_resources,
 )
 from bufferop.planning.templates.harm import priority_bound
 from bufferop.planning.templates.template import Manifest, record_of
@@ -57,8 +56,6 @@ _POLL = 5.0
 _IDLE_POLL = 60.0
 # After a webhook has made a pod harmful, although it left the dry run alone.
 _DISTRUST = 3600.0
-# A LimitRange refuses a pod first, and then a quota.
-_MOST_AMENDMENTS = 2
 
 _NO_ROOM = "It has no room to spare for a pull pod."
 
@@ -200,7 +197,8 @@ class Puller:
     async def _pull(self, plan: PullPlan, node: Node) -> None:
         (pulls := self._pulls_of(node, plan)).attempt()
         try:
-            manifest, pod, harm = await self._dry_run(node, plan)
+            manifest = plan.render(node, any_user=self._planned.any_user)
+            pod, harm = await self._post(manifest, node, plan, dry_run=True)
             if harm:
                 raise _Harmful(harm)
             if not leaves_room(pod.requests, self._snapshot.info(node.name).free, self._waiting()):
@@ -215,18 +213,6 @@ class Puller:
             elif is_refusal(error):
                 self._note(node, plan, f"The API server says: {quote(str(error))}")
             raise
-
-    async def _dry_run(self, node: Node, plan: PullPlan) -> tuple[Manifest, FullPod, str | None]:
-        """The pod to send, with the resources that its namespace requires, and how it is judged."""
-        manifest = plan.render(node, any_user=self._planned.any_user)
-        for _ in range(_MOST_AMENDMENTS):
-            try:
-                return manifest, *await self._post(manifest, node, plan, dry_run=True)
-            except KubeError as error:
-                if (amended := with_required_resources(manifest, str(error))) == manifest:
-                    raise
-                manifest = amended
-        return manifest, *await self._post(manifest, node, plan, dry_run=True)
 
     async def _create(self, manifest: Manifest, node: Node, plan: PullPlan) -> None:
         self.expectations.expect(expected := record_of(manifest))

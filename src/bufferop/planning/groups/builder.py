@@ -78,7 +78,12 @@ class GroupBuilder:
         replica = next_pod(workload, self._snapshot) if workload else None
         for key, (template, variant) in self._templates.items():
             as_admitted, group = admitted.get(template.hash), self._groups.get(key)
-            guards = guards_for(template.spec, self._snapshot, replica if key.is_buffer else None)
+            guards = guards_for(
+                self.config.namespace,
+                template.spec,
+                self._snapshot,
+                replica if key.is_buffer else None,
+            )
             was = group and (group.variant, group.template.admitted, group.template.guards)
             if not group or was != (variant, as_admitted, guards):
                 yield

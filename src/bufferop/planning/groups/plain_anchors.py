@@ -45,10 +45,12 @@ def delay_first_pods(template: Template, snapshot: Snapshot) -> bool:
 
 
 def may_fill(group: Group, fill: Fill, snapshot: Snapshot, now: datetime) -> bool:
-    """Not if a quota or the operator's cap could then leave the group with fewer spares."""
+    """Not if a quota, a LimitRange or the operator's cap could then leave fewer spares."""
     requests, section = requests_to_fill(fill) or {}, group.variant.section
     anchors = group.size(snapshot, now).wanted
     caps = [*(section.most_requests if section else ()), *left_in_quotas(group.template, snapshot)]
+    ranges = snapshot.limit_ranges_in(group.template.metadata["namespace"])
+    caps += [(name, anchors * most) for each in ranges for name, most in each.most.items()]
     # With nothing measured, no cap can be checked.
     return all(requests and anchors * requests.get(name, 0) <= most for name, most in caps)
 

@@ -29,7 +29,7 @@ def room_for_template(
     """Under the tightest quota, if each of the `changes` were added (1) or removed (-1)."""
     rooms = []
     for quota in snapshot.quotas_in(template.metadata["namespace"]):
-        stated = template.spec["containers"][0]["resources"].get("limits", {})
+        stated = (template.spec | template.guards)["containers"][0]["resources"].get("limits", {})
         limits = template.admitted.limits if template.admitted else parse_resources(stated)
         one = {k: v for k, v in usage(template.requests, limits).items() if v and k in quota.left}
         name = template.guards.get("priorityClassName", template.priority_class)

@@ -1,7 +1,7 @@
 """What is changed in a placeholder as it is sent, because of what else is in the cluster.
 
-Guards decide only where a new pod may go, so a pod that runs is right without them. They are not
-part of the template's hash, and a change of them replaces no such pod.
+Guards decide only whether a new pod is admitted and where it may go, so a pod that runs is right
+without them. They are not part of the template's hash, and a change of them replaces no such pod.
 """
 
 from typing import Any
@@ -9,6 +9,8 @@ from typing import Any
 from bufferop.api import names
 from bufferop.cluster.node import HOSTNAME_LABEL, SERVERLESS_LABELS
 from bufferop.cluster.pod import Pod
+from bufferop.cluster.quantity import CPU, MEMORY, format_amount, parse_resources, raise_to
+from bufferop.cluster.quota import LIMITS
 from bufferop.cluster.scope import REQUIRED
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.scheduling.resources import insufficient
@@ -17,11 +19,14 @@ from bufferop.scheduling.topology import spread_of
 Manifest = dict[str, Any]
 
 
-def guards_for(spec: Manifest, snapshot: Snapshot, replica: Pod | None = None) -> Manifest:
+def guards_for(
+    namespace: str, spec: Manifest, snapshot: Snapshot, replica: Pod | None = None
+) -> Manifest:
     """The fields that replace those of the spec. `replica` is the real pod that it stands for."""
     name = spec["priorityClassName"]
     guards = {
         "priorityClassName": _could_evict(name, snapshot) and nonpreempting_class(name, snapshot),
+        "containers": _admissible(spec["containers"], namespace, snapshot),
         "affinity": _off_serverless_nodes(spec.get("affinity"), snapshot),
         "topologySpreadConstraints": replica and _as_replicas_spread(spec, replica, snapshot),
     }
@@ -42,6 +47,31 @@ def _could_evict(name: str, snapshot: Snapshot) -> bool:
     classes = snapshot.priority_classes
     values = [*(each.value for each in classes.values()), *snapshot.bound_low_priorities]
     return name in classes and min(values) < classes[name].value
+
+
+def _admissible(containers: list[Manifest], namespace: str, snapshot: Snapshot) -> list[Manifest]:
+    """With what LimitRanges and quotas require: a minimum in place of zero, and limits."""
+    ranges, quotas = snapshot.limit_ranges_in(namespace), snapshot.quotas_in(namespace)
+    if not (ranges or quotas):
+        return containers
+    least, defaults = dict[str, int](), dict[str, int]()
+    counted = {k.removeprefix(LIMITS) for q in quotas for k in q.left if k.startswith(LIMITS)}
+    for each in ranges:
+        raise_to(least, each.least)
+        defaults |= each.default_limits
+        counted |= each.most.keys()
+    given = containers[0]["resources"]
+    stated = parse_resources(given["requests"])
+    added, limits = dict[str, str](), dict[str, str]()
+    for name in (CPU, MEMORY):
+        amount = stated.get(name) or least.get(name, 0)
+        if amount > stated.get(name, amount):
+            added[name] = format_amount(name, amount)
+        if amount > defaults[name] if name in defaults else name in counted:
+            limits[name] = format_amount(name, amount)
+    resources = given | {"requests": given["requests"] | added}
+    resources |= {"limits": limits | given.get("limits", {})} if limits else {}
+    return [each | {"resources": resources} for each in containers]
 
 
 def _off_serverless_nodes(affinity: Manifest | None, snapshot: Snapshot) -> Manifest | None:

@@ -70,8 +70,8 @@ def _how_to_fill(group: Group) -> str:
     if section.fill is False:
         return f"Remove {section.field}.fill, which keeps them from filling their nodes."
     return (
-        "Give the namespace's ResourceQuota and the operator's --max-requests room for anchors that"
-        " fill their nodes."
+        "Give the namespace's ResourceQuota and LimitRange, and the operator's --max-requests, room"
+        " for anchors that fill their nodes."
     )
 
 

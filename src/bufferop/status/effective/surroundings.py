@@ -25,8 +25,9 @@ def changed_requests(plan: GroupPlan, spec: Spec) -> Iterator[Finding]:
                 " room."
             )
             break
-    # A copy of a workload's pod leaves out what admission will add.
-    is_stated = plan.status.desired and not (plan.group.key.is_buffer and spec.copies_shape)
+    # A copy of a workload's pod leaves out what admission will add, and zero states nothing.
+    is_copy = plan.group.key.is_buffer and spec.copies_shape
+    is_stated = plan.status.desired and template.shape and not is_copy
     if is_stated and (names := insufficient(template.requests, template.stated_requests)):
         yield Effective.RequestsRaised(
             f"Admission raises the requests of the {plan.group.key} from"

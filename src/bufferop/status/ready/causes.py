@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from bufferop.cluster.capacity_buffer import CapacityBuffer
 from bufferop.cluster.node import UNAVAILABLE_TAINTS, Taint
+from bufferop.cluster.node_size import is_karpenters, selects_a_size
 from bufferop.cluster.pod import FullPod
 from bufferop.cluster.quantity import format_amount
 from bufferop.cluster.snapshot import Snapshot
@@ -21,7 +22,6 @@ from bufferop.planning.reasons import Ready
 from bufferop.planning.templates.template import Template
 from bufferop.scheduling.scale_up import too_large_in
 from bufferop.status.effective.no_room import on_serverless_nodes, under_pressure
-from bufferop.status.node_size import is_karpenters, selects_a_size
 from bufferop.status.ready.karpenter_refusal import explain_refusal
 from bufferop.status.ready.upcoming import upcoming_node
 from bufferop.status.ready.virtual import backend_trouble

@@ -8,11 +8,10 @@ import re
 from enum import IntEnum
 
 from bufferop.cluster.karpenter import NODE_POOL_LABEL
-from bufferop.cluster.scope import EVERY_NODE, Scope
+from bufferop.cluster.scope import EVERY_NODE, Scope, alternatives
 from bufferop.cluster.selectors import matches, selector_of
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.finding import quote
-from bufferop.status.node_size import alternatives
 
 _OPENING = "Failed to schedule pod, "
 # A clause that names several incompatible labels has the same separator between those.

@@ -9,7 +9,7 @@ from bufferop.cli.commands.recommend.buffer import Buffer
 from bufferop.cli.commands.recommend.zonal_groups import is_zone_label
 from bufferop.cluster.node import HOSTNAME_LABEL, Node
 from bufferop.cluster.placement import Placement
-from bufferop.status.node_size import alternatives
+from bufferop.cluster.scope import alternatives
 
 _MUST = "must spread, so room in one {0} is of no use to a pod that is due in another"
 _SELECTS = "select their {0}, so room in another is of no use to them"

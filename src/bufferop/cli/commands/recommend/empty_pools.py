@@ -7,12 +7,11 @@ from bufferop.cli.commands.recommend.buffer import has_requests
 from bufferop.cli.commands.recommend.evidence import Evidence
 from bufferop.cli.commands.recommend.pools import OS_LABEL
 from bufferop.cluster.node import HOSTNAME_LABEL, Node
-from bufferop.cluster.scope import Scope
+from bufferop.cluster.scope import Scope, alternatives
 from bufferop.cluster.selectors import Requirement
 from bufferop.cluster.workload import Workload
 from bufferop.cluster.workload_kind import WATCHED_KINDS
 from bufferop.planning.finding import some
-from bufferop.status.node_size import alternatives
 
 _NOT_LINUX = Requirement(OS_LABEL, "In", ("windows",))
 

@@ -12,8 +12,8 @@ from math import isclose
 from bufferop.cli.commands.recommend.pools import NodePool
 from bufferop.cluster.karpenter import CAPACITY_TYPE_LABEL
 from bufferop.cluster.node import ZONE_LABEL, Node
+from bufferop.cluster.scope import alternatives
 from bufferop.cluster.selectors import matches
-from bufferop.status.node_size import alternatives
 
 _ZONE_LABELS = (ZONE_LABEL, "failure-domain.beta.kubernetes.io/zone")
 # Machines of one size still differ by their processor, and by whether they are spot capacity.
