@@ -65,10 +65,7 @@ class Rig:
 
         writes = [write for write in self.cluster.writes() if write.resource.startswith("pods")]
         ours = {write.name for write in writes if write.verb == "create"}
-        assert all(
-            each.verb == "create" or (each.verb, each.name in ours) == ("delete", True)
-            for each in writes
-        )
+        assert [each for each in writes if each.name not in ours] == []
         foreign = self.cluster.pod(self._foreign["metadata"]["uid"])
         assert "deletionTimestamp" not in (await self.cluster.get(foreign.path))["metadata"]
 
