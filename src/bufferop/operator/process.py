@@ -4,6 +4,7 @@ Every task is a child of one. If an informer or the election dies, the process e
 When that task is cancelled, work stops first and the Lease is released after.
 """
 
+import asyncio
 import secrets
 import socket
 from collections.abc import Callable, Iterator
@@ -18,6 +19,7 @@ from bufferop.api.spec import Spec
 from bufferop.api.status import Status
 from bufferop.kube.access import Credentials
 from bufferop.kube.client import Client, connect
+from bufferop.operator.heap import trim_for_ever
 from bufferop.operator.manager import lead
 from bufferop.operator.preflight import preflight
 from bufferop.operator.server import serve
@@ -58,11 +60,15 @@ async def operate(credentials: Credentials, settings: Settings, traces: Traces) 
         version = await preflight(client, settings, lease)
         started = True
         _log.info("started", version=__version__, identity=identity, port=port)
-        if election is None or lease is None:
-            await term(client)
-        else:
-            elector = Elector(lease, election.timing, watchdog)
-            await elector.run(partial(term, client.guarded(elector.check)))
+        trimming = asyncio.create_task(trim_for_ever())
+        try:
+            if election is None or lease is None:
+                await term(client)
+            else:
+                elector = Elector(lease, election.timing, watchdog)
+                await elector.run(partial(term, client.guarded(elector.check)))
+        finally:
+            trimming.cancel()
 
 
 @contextmanager
