@@ -90,6 +90,26 @@ async def test_a_new_leader_goes_on_from_what_was_used(cluster):
     assert (len(config.pods), config.group["used"], cluster.count("create pods")) == (5, 4, 0)
 
 
+@pytest.mark.parametrize("kind", ["Deployment", "Rollout"])
+@on_virtual_cluster
+async def test_other_pods_use_nothing_while_the_workload_is_unknown(cluster, kind):
+    cluster.api.define("argoproj.io", "Rollout")
+    group = "apps" if kind == "Deployment" else "argoproj.io"
+    cluster.add_node()
+    cluster.add_pod("other", cpu="2")
+    config = cluster.add_config(once(5, workload={"apiGroup": group, "kind": kind, "name": "web"}))
+    await cluster.start_controller()
+    await sleep(5)
+
+    cluster.api.create(f"{kind.lower()}s", objects.deployment(NAMESPACE, "web", 0, {"cpu": "1"}))
+    await sleep(20)
+    assert len(config.pods) == 5
+
+    await cluster.start_controller()
+    await sleep(20)
+    assert (len(config.pods), cluster.count("delete pods")) == (5, 0)
+
+
 @pytest.mark.parametrize("duration", ["30m", "90m"], ids=["apart", "overlapping"])
 @on_virtual_cluster
 async def test_each_opening_starts_afresh(cluster, duration):

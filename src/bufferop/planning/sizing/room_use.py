@@ -87,6 +87,10 @@ class RoomUse:
         if config.spec is None or not (config.spec.uses_room_up or self._openings):
             return
         snapshot, workload = self._snapshot, workload_of(config, self._snapshot)
+        if config.workload_key and workload is None:
+            # Its pods cannot be told from others. The count goes on later, from the status.
+            self._openings, self._groups = {}, {}
+            return
         selector = config.spec.buffer_pods.pod_selector
         self._query = (
             pods_of(workload)
