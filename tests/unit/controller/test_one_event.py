@@ -90,6 +90,24 @@ async def test_a_new_leader_goes_on_from_what_was_used(cluster):
     assert (len(config.pods), config.group["used"], cluster.count("create pods")) == (5, 4, 0)
 
 
+@pytest.mark.parametrize("is_late", [False, True], ids=["new config", "new domain"])
+@on_virtual_cluster
+async def test_pods_that_came_before_their_domains_group_count_in_it(cluster, is_late):
+    node = cluster.add_node()["metadata"]["uid"]
+    zone = {"metadata": {"labels": {specs.ZONE: "a"}}}
+    cluster.api.update("nodes", node, {} if is_late else zone)
+    cluster.add_pod("web", cpu="2")
+    await sleep(5)
+    config = cluster.add_config(once(5, per=specs.per_zone()))
+    await cluster.start_controller()
+    await sleep(5)
+
+    cluster.api.update("nodes", node, zone)
+    await sleep(60)
+
+    assert (len(config.pods), config.group["domain"], config.group.get("used")) == (3, "a", 2)
+
+
 @pytest.mark.parametrize("kind", ["Deployment", "Rollout"])
 @on_virtual_cluster
 async def test_other_pods_use_nothing_while_the_workload_is_unknown(cluster, kind):

@@ -62,6 +62,8 @@ class _Tally:
 class _Opening:
     since: datetime
     groups: list[Group] = field(default_factory=list)
+    keys: set[GroupKey] = field(default_factory=set)
+    """Of all groups that it has had."""
     tallies: dict[GroupKey, _Tally] = field(default_factory=lambda: defaultdict(_Tally))
     counted: set[str] = field(default_factory=set)
     """The UIDs of those pods that still exist."""
@@ -83,7 +85,7 @@ class RoomUse:
     def refresh(
         self, config: BufferConfig, groups: Groups, status: Status, now: datetime
     ) -> Iterator[None]:
-        """In short steps. Only a new opening has to look at the pods that exist."""
+        """In short steps. Only a new opening or group has to look at the pods that exist."""
         if config.spec is None or not (config.spec.uses_room_up or self._openings):
             return
         snapshot, workload = self._snapshot, workload_of(config, self._snapshot)
@@ -103,6 +105,8 @@ class RoomUse:
             is_same = name in before and before[name].since == since
             self._openings[name] = before[name] if is_same else _resumed(name, since, status)
             self._openings[name].groups = own
+        for opening in self._openings.values():
+            yield from self._count_for_new_groups(opening)
         if any(each is not before.get(name) for name, each in self._openings.items()):
             self._anchored = {}
             for pod in chain(
@@ -165,8 +169,25 @@ class RoomUse:
             return opening.unbound.setdefault(pod.uid, pod) is pod
         opening.unbound.pop(pod.uid, None)
         opening.counted.update([] if is_gone else [pod.uid])
+        self._add(opening, opening.groups, pod, taken)
+        return True
+
+    def _count_for_new_groups(self, opening: _Opening) -> Iterator[None]:
+        """A domain gets its group only after its first node, which may have pods by then."""
+        new = [each for each in opening.groups if each.key not in opening.keys]
+        opening.keys.update(each.key for each in new)
+        counted = set(opening.counted) if new else set()
+        for name in list(self._snapshot.nodes) if counted else ():
+            yield
+            for pod in self._snapshot.info(name).workloads.values():
+                if pod.uid in counted:
+                    self._add(opening, new, pod, None)
+
+    def _add(
+        self, opening: _Opening, groups: list[Group], pod: Pod, taken: GroupKey | None
+    ) -> None:
         node = self._snapshot.nodes.get(pod.node)
-        for group in opening.groups:
+        for group in groups:
             if group.key.domain is None and group.key.is_buffer and self._query.namespace:
                 counts = True
             elif node is None:
@@ -176,7 +197,6 @@ class RoomUse:
             if counts:
                 opening.tallies[group.key].add(pod)
                 opening.tallies[group.key].nodes += taken == group.key
-        return True
 
     def _use(self, opening: _Opening, group: Group, *, has_buffer_pods: bool) -> Use:
         scopes = {pod.scope for pod in opening.unbound.values()}
