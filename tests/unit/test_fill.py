@@ -331,6 +331,13 @@ def test_it_fills_only_once_the_quota_has_room():
         assert after(world) == (15.5, "a")
 
 
+def test_it_does_not_fill_if_the_quota_would_refuse_the_spares_of_a_later_window():
+    window = specs.window("w", "2090-01-01T08:00", "1h", nodeBuffer={"count": specs.absolute(2)})
+    world = only_spares(PLAIN | {"schedules": [window]})
+    world.snapshot.change_quota(None, Quota("buffers", "team", {"cpu": 16000}, ()))
+    assert after(world) == (0, "a")
+
+
 @pytest.mark.parametrize(("cap", "cores"), [(8000, 0), (16000, 15500)])
 def test_it_fills_only_within_the_operators_cap(cap, cores):
     world = only_spares()

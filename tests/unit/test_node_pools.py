@@ -148,6 +148,14 @@ def test_the_hold_uses_no_quota():
     assert holds(world) == {"first": 0}
 
 
+def test_a_spare_whose_window_is_closed_is_not_sized_beyond_the_quota():
+    window = specs.window("w", "2090-01-01T08:00", "1h", nodeBuffer={"count": specs.absolute(1)})
+    world = World(specs.anchors() | {"schedules": [window]}, karpenter_node("a"))
+    world.snapshot.change_quota(None, Quota("buffers", "team", {"cpu": 1000}, ()))
+    world.converge()
+    assert [each.fill for each in world.status.node_sets or ()] == []
+
+
 def test_a_class_that_only_the_hold_needs_leaves_the_config_valid_if_it_is_missing():
     world = with_a_spare()
     world.snapshot.change_priority_class(

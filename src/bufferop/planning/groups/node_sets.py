@@ -161,7 +161,7 @@ class NodeSetFinder:
             )
         if group and plain_anchors.fail(group, look.pods.get(key, ()), look.snapshot):
             first = self._measure(section, key, None, group, look)
-            return first if plain_anchors.may_fill(group, first, look.snapshot, look.now) else None
+            return first if plain_anchors.may_fill(group, first, look.snapshot) else None
         return None
 
     def _measure(

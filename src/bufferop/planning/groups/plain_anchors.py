@@ -5,7 +5,6 @@ bring the fault back.
 """
 
 from collections.abc import Iterable
-from datetime import datetime
 
 from bufferop.api.status import Fill
 from bufferop.cluster.node_size import gets_the_smallest_node
@@ -44,10 +43,11 @@ def delay_first_pods(template: Template, snapshot: Snapshot) -> bool:
     return totals.usable > 0 and totals.unanchored == 0 and not fills_its_node
 
 
-def may_fill(group: Group, fill: Fill, snapshot: Snapshot, now: datetime) -> bool:
-    """Not if a quota, a LimitRange or the operator's cap could then leave fewer spares."""
+def may_fill(group: Group, fill: Fill, snapshot: Snapshot) -> bool:
+    """Not if a quota, a LimitRange or the operator's cap could leave fewer spares in any window."""
     requests, section = requests_to_fill(fill) or {}, group.variant.section
-    anchors = group.size(snapshot, now).wanted
+    rules = (group.rule, *(rule for _, rule in group.windows))
+    anchors = max(1, *(rule.size(snapshot).wanted for rule in rules))
     caps = [*(section.most_requests if section else ()), *left_in_quotas(group.template, snapshot)]
     ranges = snapshot.limit_ranges_in(group.template.metadata["namespace"])
     caps += [(name, anchors * most) for each in ranges for name, most in each.most.items()]
