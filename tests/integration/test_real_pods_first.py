@@ -214,6 +214,13 @@ async def test_a_workloads_buffer_follows_a_template_that_has_no_pod_yet(cluster
         {"type": "Container", "default": {"cpu": "500m", "memory": "128Mi"}},
         {"type": "Container", "max": {"cpu": "2"}},
         {"type": "Pod", "max": {"cpu": "2"}},
+        {"type": "Container", "maxLimitRequestRatio": {"cpu": "2", "memory": "2"}},
+        {
+            "type": "Container",
+            "default": {"cpu": "4"},
+            "defaultRequest": {"cpu": "2"},
+            "maxLimitRequestRatio": {"cpu": "2"},
+        },
         None,
     ],
 )
@@ -227,3 +234,13 @@ async def test_placeholders_meet_limit_ranges_and_quotas_on_limits(cluster, oper
     config = await cluster.add_config(specs.fixed(1) | {"nodeBuffer": {"count": specs.absolute(1)}})
 
     assert {pod.role for pod in await config.filled(2)} == {Role.BUFFER, Role.ANCHOR}
+
+
+async def test_a_request_for_storage_may_pass_the_default_limit(cluster, operator):
+    await cluster.add_nodes(1)
+    rule = {"type": "Container", "default": {"ephemeral-storage": "1Gi"}}
+    await cluster.create("v1", "LimitRange", "rule", spec={"limits": [rule]})
+
+    config = await cluster.add_config(specs.fixed(1, {"cpu": "1", "ephemeral-storage": "2Gi"}))
+
+    await eventually(lambda: len(config.pods), equals=1)

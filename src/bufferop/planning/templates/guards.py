@@ -18,6 +18,9 @@ from bufferop.scheduling.topology import spread_of
 
 Manifest = dict[str, Any]
 
+# A ratio takes a request above zero. It is the limit too, and a runtime needs this much memory.
+_SMALLEST = {CPU: 1, MEMORY: 16 * 2**20, "ephemeral-storage": 2**20}
+
 
 def guards_for(
     namespace: str, spec: Manifest, snapshot: Snapshot, replica: Pod | None = None
@@ -54,7 +57,8 @@ def _admissible(containers: list[Manifest], namespace: str, snapshot: Snapshot) 
     ranges, quotas = snapshot.limit_ranges_in(namespace), snapshot.quotas_in(namespace)
     if not (ranges or quotas):
         return containers
-    least, defaults = dict[str, int](), dict[str, int]()
+    ratios = {name for each in ranges for name in each.ratios}
+    least, defaults = {k: v for k, v in _SMALLEST.items() if k in ratios}, dict[str, int]()
     counted = {k.removeprefix(LIMITS) for q in quotas for k in q.left if k.startswith(LIMITS)}
     for each in ranges:
         raise_to(least, each.least)
@@ -63,11 +67,14 @@ def _admissible(containers: list[Manifest], namespace: str, snapshot: Snapshot) 
     given = containers[0]["resources"]
     stated = parse_resources(given["requests"])
     added, limits = dict[str, str](), dict[str, str]()
-    for name in (CPU, MEMORY):
+    for name in _SMALLEST:
         amount = stated.get(name) or least.get(name, 0)
+        if name not in (CPU, MEMORY) and not amount:
+            continue
         if amount > stated.get(name, amount):
             added[name] = format_amount(name, amount)
-        if amount > defaults[name] if name in defaults else name in counted:
+        is_needed = amount > defaults[name] if name in defaults else name in counted
+        if is_needed or (name in ratios and (name in stated or name not in defaults)):
             limits[name] = format_amount(name, amount)
     resources = given | {"requests": given["requests"] | added}
     resources |= {"limits": limits | given.get("limits", {})} if limits else {}
