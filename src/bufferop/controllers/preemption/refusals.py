@@ -7,7 +7,7 @@ from functools import partial
 from math import inf
 from typing import NamedTuple
 
-from bufferop.cache.events import list_events
+from bufferop.cache.events import Event, list_events
 from bufferop.cluster.pod import FullPod
 from bufferop.cluster.quantity import Resources
 from bufferop.cluster.quota import Quota, Refused, usage
@@ -28,7 +28,9 @@ _POLL_SECONDS = 0.5
 _SETTLED_AFTER = 5.0
 _LIST_INTERVAL = 3.0
 # A Job tries again within a minute.
-_RECENT = timedelta(seconds=90)
+_RECENT = 90.0
+# The other controllers double their delay with each failure.
+_FIRST_DELAY, _LONGEST_DELAY, _MARGIN = 0.005, 1000.0, 20.0
 
 
 class _Shortfall(NamedTuple):
@@ -105,13 +107,13 @@ class RefusalsController(Controller[None]):
 
     async def _list(self, namespace: str) -> bool:
         """An Event does not say how many pods are missing, so each refusal counts as one more."""
-        found, since = dict[str, Refused](), datetime.now(UTC) - _RECENT
+        found, now = dict[str, Refused](), datetime.now(UTC)
         try:
             client = self.shared.client
             for each in await list_events(client, namespace, "reason=FailedCreate", _LIST_INTERVAL):
                 # A Deployment's own status has the number.
                 is_told = each.involved_object.kind == "ReplicaSet"
-                if each.time > since and (refused := Refused.of(each.message, each.count)):
+                if now < _retried_by(each) and (refused := Refused.of(each.message, each.count)):
                     key = refused.quota + " ".join(refused.each) if is_told else each.metadata.uid
                     found[key] = refused._replace(pods=1) if is_told else refused
         finally:
@@ -122,6 +124,13 @@ class RefusalsController(Controller[None]):
         known = [e for e in self._snapshot.refused.get(namespace, ()) if isinstance(e, str)]
         for source in {*known, *found}:
             self._snapshot.change_refused(namespace, source, found.get(source))
+
+
+def _retried_by(failure: Event) -> datetime:
+    """If placeholders took the quota back sooner, each new try would be refused too."""
+    doublings = 0 if failure.involved_object.kind == "Job" else min(failure.count - 1, 32)
+    delay = min(_FIRST_DELAY * 2**doublings, _LONGEST_DELAY)
+    return failure.time + timedelta(seconds=max(_RECENT, delay + _MARGIN))
 
 
 def victims_of_resize(
