@@ -12,6 +12,8 @@ from bufferop.api.cron import NEVER, Cron
 from bufferop.api.duration import parse_duration
 from bufferop.api.schedule import Schedule, Starts
 
+RUNS = "cronjob"
+"""The name of the window."""
 DEFAULT_LEAD_TIME = "10m"
 # A run that has not made its pods by then is not coming.
 _GRACE = timedelta(minutes=5)
@@ -52,7 +54,7 @@ class Runs(Schedule):
         for index, days in ((2, "1-31"), (4, "0-6")):
             fields[index] = re.sub(r"^\*(?=/(?!1$))", days, fields[index])
         runs = cls.model_construct(
-            name="cronjob",
+            name=RUNS,
             start=" ".join(fields),
             duration=lead_time or DEFAULT_LEAD_TIME,
             time_zone=time_zone or None,

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from bufferop.api.runs import RUNS
 from bufferop.api.status import MAX_GROUPS, GroupStatus, Status
 from bufferop.cluster.capacity_buffer import CapacityBuffer, PodTemplate
 from bufferop.cluster.pod import FullPod
@@ -20,7 +21,7 @@ from bufferop.planning.groups.group import by_group, families_of
 from bufferop.planning.inputs import Inputs
 from bufferop.planning.key import GroupKey
 from bufferop.planning.reasons import Valid
-from bufferop.planning.rules.schedules import next_edge
+from bufferop.planning.rules.schedules import is_open, next_edge
 from bufferop.planning.sizing.caps import Ask, Claim, allowance_of, caps_of, used_by
 from bufferop.planning.sizing.family import limited_sizes
 from bufferop.planning.templates.harm import harmful, orphaning_errors
@@ -133,18 +134,43 @@ def plan(inputs: Inputs) -> Plan:
 def _inactive(
     inputs: Inputs, live: list[FullPod], removed: list[FullPod], errors: list[Finding]
 ) -> Plan:
-    """An invalid config keeps what it has. A suspended one deletes it, and forgets its sizes."""
+    """An invalid config keeps what it has, but for the room of an event that is over.
+
+    A suspended one deletes all, and forgets its sizes.
+    """
     config, snapshot = inputs.config, inputs.snapshot
     pods, unused = by_group(live, inputs.groups, snapshot), []
+    owned = snapshot.capacity.owned_by(config.namespace, config.uid)
     groups = dict(inputs.previous_groups)
     for key in pods:
         groups.setdefault(key, unsized(key, "Not sized until the config is valid."))
     if inputs.policy.suspends(config):
         groups = {key: unsized(key, "The config is suspended.") for key in (*inputs.groups, *pods)}
-        removed, unused = removed + live, snapshot.capacity.owned_by(config.namespace, config.uid)
+        removed, unused = removed + live, owned
+    elif not inputs.stale:
+        for key, most in _after_events(inputs).items():
+            removed = removed + sorted(pods.get(key, []), key=lambda e: not e.running)[most:]
+            unused += [e for e in owned if not most and e.name == groups[key].capacity_buffer]
     kept = [recounted(config, each, pods.get(key, []), snapshot) for key, each in groups.items()]
     status = _with_groups(inputs, kept[:MAX_GROUPS])
     return Plan(status, Claim(config, can_shrink=False), {}, removed, unused, errors)
+
+
+def _after_events(inputs: Inputs) -> dict[GroupKey, int]:
+    """The sizes of the groups that were last sized by a window that does not refill and is over."""
+    if (spec := inputs.config.spec) is None:
+        return {}
+    over = {each.name for each in spec.schedules if each.refill is False}
+    # A CronJob that cannot be read may still be about to run.
+    is_read = inputs.config.workload_key not in inputs.snapshot.unreadable_workloads
+    over |= {RUNS} if spec.buffer_pods.has_runs and is_read else set()
+    groups, now = inputs.groups, inputs.now
+    over -= {e.name for group in groups.values() for e, _ in group.windows if is_open(e, now)}
+    return {
+        key: groups[key].size(inputs.snapshot, now).wanted if key in groups else 0
+        for key, last in inputs.previous_groups.items()
+        if over.intersection(last.windows or ())
+    }
 
 
 def _with_groups(inputs: Inputs, groups: list[GroupStatus]) -> Status:

@@ -6,6 +6,7 @@ import pytest
 
 from bufferop.sandbox import objects
 from tests.support import specs
+from tests.support.answers import refused
 from tests.support.virtual_cluster import NAMESPACE, on_virtual_cluster, until
 
 RESERVATION = "buffer.tke.cloud.tencent.com/reservation"
@@ -215,6 +216,33 @@ async def test_an_edit_of_the_cron_job_is_followed(cluster):
 
     cluster.api.update("cronjobs", uid, {"spec": {"schedule": "@every 1h"}})
     await until(lambda: config.reason("Valid") == "WorkloadUnreadable", within=3)
+
+
+@on_virtual_cluster
+async def test_the_room_of_a_cron_job_that_is_deleted_is_given_up(cluster):
+    uid = add_cron_job(cluster, schedule="5 8 * * *")
+    config = await cluster.start(for_runs())
+    cluster.api.inject("list cronjobs", refused(503), times=3)
+    await cluster.start_controller()
+    await sleep(60)
+    assert (len(config.pods), cluster.count("delete pods")) == (2, 0)
+
+    cluster.api.delete("cronjobs", uid)
+
+    await until(lambda: not config.pods, within=5)
+
+
+@on_virtual_cluster
+async def test_an_invalid_config_keeps_a_windows_room_only_until_it_closes(cluster):
+    web = cluster.api.create("deployments", objects.deployment(NAMESPACE, "web", 0, {"cpu": "1"}))
+    config = await cluster.start(once(3, base=1, duration="5m", workload={"name": "web"}))
+
+    cluster.api.delete("deployments", web["metadata"]["uid"])
+    await sleep(280)
+    assert (len(config.pods), config.reason("Valid")) == (3, "WorkloadNotFound")
+
+    await sleep(120)
+    assert len(config.pods) == 1
 
 
 @pytest.mark.parametrize(
