@@ -20,6 +20,7 @@ from bufferop.api.fields import (
 from bufferop.api.node_buffer import CONTROLLER_LABELS, NodeBuffer
 from bufferop.api.per import MAX_DOMAINS, most_groups
 from bufferop.api.placeholder import PlaceholderPod, check_resource_names
+from bufferop.api.runs import RUNS
 from bufferop.api.schedule import Schedule
 from bufferop.api.sizing import BufferPods
 from bufferop.api.status import MAX_GROUPS, MAX_SHAPES
@@ -103,6 +104,7 @@ class Spec(Model):
         refuse_all(
             [
                 *self._unknown_pools(),
+                *self._name_of_the_runs(),
                 *self._lack_of_shape(),
                 *self._workload_marks(),
                 *self._too_many_groups(),
@@ -135,6 +137,14 @@ class Spec(Model):
                         f"there is no pool {pool.name}; correct that, or add it to"
                         " nodeBuffer.nodePools",
                     )
+
+    def _name_of_the_runs(self) -> Iterator[FieldError]:
+        for index, schedule in enumerate(self.schedules):
+            if schedule.name == RUNS and self.buffer_pods.has_runs:
+                yield FieldError(
+                    ("schedules", index, "name"),
+                    f"{RUNS} is the window of the CronJob's runs; choose another name",
+                )
 
     def _lack_of_workload(self) -> Iterator[FieldError]:
         if self.pod.pre_pull and self.pod.pre_pull.from_workload and not self.buffer_pods.workload:

@@ -219,6 +219,18 @@ async def test_an_edit_of_the_cron_job_is_followed(cluster):
 
 
 @on_virtual_cluster
+async def test_no_other_window_may_have_the_name_of_the_runs(cluster):
+    add_cron_job(cluster)
+    window = specs.window("cronjob", "0 12 * * *", "1h", bufferPods={"number": 3})
+    config = cluster.add_config(for_runs() | {"schedules": [window]})
+
+    await cluster.start_controller()
+
+    await until(lambda: config.reason("Valid") == "InvalidSpec", within=5)
+    assert "choose another name" in config.condition("Valid")["message"]
+
+
+@on_virtual_cluster
 async def test_the_room_of_a_cron_job_that_is_deleted_is_given_up(cluster):
     uid = add_cron_job(cluster, schedule="5 8 * * *")
     config = await cluster.start(for_runs())
