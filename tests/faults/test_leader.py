@@ -13,7 +13,9 @@ from tests.support.waiting import eventually
 
 
 def pod_writes(cluster, operator):
-    return [write for write in cluster.writes(operator) if write.resource == "pods"]
+    """Creates and deletes."""
+    writes = cluster.writes(operator)
+    return [each for each in writes if each.resource == "pods" and each.verb != "patch"]
 
 
 async def test_a_leader_killed_in_the_middle_of_a_batch(rig, cluster):

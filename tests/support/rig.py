@@ -11,7 +11,7 @@ from tests.support.views import CONFIG_LABEL, PLACEHOLDER_LABEL, TYPE_LABEL
 from tests.support.waiting import eventually
 
 SIZE = 4
-WATCHES = 10
+WATCHES = 11
 # With this interval, recovery cannot lean on the safety net.
 CONTROL = specs.NO_COOLDOWN | {"reconcileInterval": 3600}
 
