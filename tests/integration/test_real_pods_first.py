@@ -133,6 +133,20 @@ async def test_there_is_always_quota_for_one_more_pod_with_no_controller(cluster
     await config.says("Ready", "CreateRefused", "2 of 8 buffer pods are running")
 
 
+async def test_the_quota_for_one_more_pod_covers_its_limits(cluster, operator):
+    await cluster.add_nodes(1, pool(cpu=16))
+    await limit(cluster, {"limits.cpu": "12"})
+    resources = {"requests": {"cpu": "1"}, "limits": {"cpu": "3"}}
+    spec = {"containers": [{"name": "app", "image": "app", "resources": resources}]}
+    await cluster.create("v1", "Pod", "task-0", spec=spec)
+    config = await cluster.add_config(specs.fixed(12, {"cpu": "1"}))
+    await config.says("Ready", "CreateRefused", "6 of 12 buffer pods are running")
+
+    await cluster.create("v1", "Pod", "task-1", spec=spec)
+
+    await config.says("Ready", "CreateRefused", "3 of 12 buffer pods are running")
+
+
 async def test_buffer_pods_give_way_to_a_deferred_resize(cluster, operator):
     await cluster.add_nodes(1, pool(cpu=8))
     path = objects.path_of(await cluster.add_pod("db", cpu="2"))

@@ -29,7 +29,7 @@ from bufferop.cluster.node import (
     is_serverless,
 )
 from bufferop.cluster.placement import placement_of
-from bufferop.cluster.pod import FullPod, Pod, Role
+from bufferop.cluster.pod import BUILT_IN_OWNERS, FullPod, Pod, Role
 from bufferop.cluster.quantity import PODS, Resources
 from bufferop.cluster.quota import Quota, Refused, left_of
 from bufferop.cluster.selectors import Labels, Requirement, label_selector
@@ -38,6 +38,7 @@ from bufferop.cluster.workload import DisruptionBudget, PriorityClass, Workload
 
 _FINISHED = ("Succeeded", "Failed")
 _DEFERRED = "Deferred"
+_NO_LIMITS: Resources = {}
 _STARTING = ("ContainerCreating", "PodInitializing")
 # Cluster Autoscaler evicts other pods only when they are marked safe to evict.
 _KINDS_THAT_RECREATE_PODS = ("ReplicaSet", "ReplicationController", "StatefulSet", "Job")
@@ -171,7 +172,7 @@ def pod(raw: wire.Pod) -> Pod | None:
 def full_pod(raw: wire.Pod) -> FullPod:
     metadata, spec, status = raw.metadata, raw.spec, raw.status
     owner = _controller(metadata)
-    small = _small_pod(raw, owner)
+    small = structs.replace(_small_pod(raw, owner), limits=pod_limits(spec))
     refusal = None if spec.node_name else _scheduler_refusal(status)
     status_message = refusal.message if refusal else _kubelet_message(status)
     pulled = False
@@ -182,7 +183,6 @@ def full_pod(raw: wire.Pod) -> FullPod:
         owner_uid=_interned(owner.uid) if owner else "",
         template_hash=_interned(metadata.annotations.template_hash),
         priority_class=_interned(spec.priority_class_name),
-        limits=pod_limits(spec),
         injected=injected_requests(spec),
         gated=wire.Gate(well_known.SCHEDULING_GATE) in spec.scheduling_gates,
         deferred=is_resize(_DEFERRED, status),
@@ -212,6 +212,7 @@ def _small_pod(raw: wire.Pod, owner: wire.Owner | None) -> Pod:
         role = Role.DAEMON
     else:
         role = Role.WORKLOAD
+    is_unmanaged = role is Role.WORKLOAD and not (owner and owner.kind in BUILT_IN_OWNERS)
     return Pod(
         metadata.uid,
         _interned(metadata.namespace),
@@ -227,6 +228,7 @@ def _small_pod(raw: wire.Pod, owner: wire.Owner | None) -> Pod:
         metadata.deletion_timestamp is not None,
         _interned(owner.kind) if owner else "",
         metadata.generation > 1 and role is Role.WORKLOAD,
+        pod_limits(raw.spec) if is_unmanaged else _NO_LIMITS,
     )
 
 

@@ -28,6 +28,7 @@ class Role(Enum):
 
 
 REAL_ROLES = (Role.WORKLOAD, Role.DAEMON)
+BUILT_IN_OWNERS = frozenset({"ReplicaSet", "ReplicationController", "StatefulSet", "Job"})
 
 
 class Pod(Struct, frozen=True, gc=False):
@@ -49,6 +50,8 @@ class Pod(Struct, frozen=True, gc=False):
     owner_kind: str = ""
     edited: bool = False
     """Its spec has changed since it was admitted, as by a resize. Known from Kubernetes 1.33."""
+    limits: Resources = field(default_factory=dict)
+    """Known only for a FullPod, and for a workload pod that has no built-in controller."""
 
     @property
     def scope(self) -> Scope:
@@ -74,7 +77,6 @@ class FullPod(Pod, frozen=True, gc=False, kw_only=True):
     owner_uid: str = ""
     template_hash: str = ""
     priority_class: str = ""
-    limits: Resources = field(default_factory=dict)
     injected: Resources = field(default_factory=dict)
     """Of a placeholder: what the containers that admission added to it request."""
     gated: bool = False

@@ -17,9 +17,9 @@ from bufferop.cluster.node import SERVERLESS_LABELS, Node
 from bufferop.cluster.node_info import NodeInfo
 from bufferop.cluster.node_pool import NodePool
 from bufferop.cluster.placement import Placement
-from bufferop.cluster.pod import REAL_ROLES, FullPod, Pod, Role
+from bufferop.cluster.pod import BUILT_IN_OWNERS, REAL_ROLES, FullPod, Pod, Role
 from bufferop.cluster.quantity import Resources, tally
-from bufferop.cluster.quota import Quota, Refused
+from bufferop.cluster.quota import Quota, Refused, usage
 from bufferop.cluster.scope import Scope
 from bufferop.cluster.selection import Selection
 from bufferop.cluster.selectors import Selector
@@ -31,7 +31,6 @@ K = TypeVar("K")
 M = TypeVar("M")
 V = TypeVar("V")
 
-_BUILT_IN = frozenset({"ReplicaSet", "ReplicationController", "StatefulSet", "Job"})
 _NO_NODE = NodeInfo.unknown("")
 
 
@@ -50,7 +49,7 @@ class Snapshot:
         self.refused: dict[str, dict[object, Refused]] = {}
         """By namespace, and then by the workload or the Event that tells of them."""
         self.unmanaged: dict[str, dict[tuple[tuple[str, int], ...], int]] = {}
-        """By namespace and requests, how many workload pods have no built-in controller."""
+        """By namespace and use of a quota, how many workload pods have no built-in controller."""
         self.waiting_low_priorities: dict[tuple[int, Scope], int] = {}
         """How many unschedulable pods have each priority below 0, and each scope."""
         self.bound_low_priorities: dict[int, int] = {}
@@ -319,8 +318,8 @@ class Snapshot:
                     tally(self.waiting_low_priorities, (pod.priority, pod.scope), 1)
             elif pod.deferred:
                 self.deferred[pod.uid] = pod
-        if pod.owner_kind not in _BUILT_IN and pod.role is Role.WORKLOAD:
-            _count_in(self.unmanaged, pod.namespace, tuple(pod.requests.items()), 1)
+        if pod.owner_kind not in BUILT_IN_OWNERS and pod.role is Role.WORKLOAD:
+            _count_in(self.unmanaged, pod.namespace, _quota_usage(pod), 1)
         for term in pod.placement.anti_affinity if pod.node and pod.role in REAL_ROLES else ():
             self.anti_affinities.setdefault((pod.namespace, term), {})[pod.uid] = pod.node
         self._matchings.notice(pod)
@@ -335,8 +334,8 @@ class Snapshot:
             if self.unschedulable.pop(pod.uid, None) and pod.priority < 0:
                 tally(self.waiting_low_priorities, (pod.priority, pod.scope), -1)
             self.deferred.pop(pod.uid, None)
-        if pod.owner_kind not in _BUILT_IN and pod.role is Role.WORKLOAD:
-            _count_in(self.unmanaged, pod.namespace, tuple(pod.requests.items()), -1)
+        if pod.owner_kind not in BUILT_IN_OWNERS and pod.role is Role.WORKLOAD:
+            _count_in(self.unmanaged, pod.namespace, _quota_usage(pod), -1)
         for term in pod.placement.anti_affinity:
             _take_out(self.anti_affinities, (pod.namespace, term), pod.uid)
         self._matchings.notice(pod)
@@ -372,6 +371,10 @@ class Snapshot:
 def _takes_room(pod: Pod) -> bool:
     finished = isinstance(pod, FullPod) and pod.finished
     return bool(pod.node) and not finished and pod.role is not Role.PULL
+
+
+def _quota_usage(pod: Pod) -> tuple[tuple[str, int], ...]:
+    return tuple(usage(pod.requests, pod.limits).items())
 
 
 def _count_in(groups: dict[K, dict[M, int]], group: K, member: M, change: int) -> None:

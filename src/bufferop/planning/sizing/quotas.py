@@ -74,10 +74,10 @@ def placeholders_under(quota: Quota, snapshot: Snapshot) -> list[FullPod]:
 
 
 def _unmanaged(quota: Quota, snapshot: Snapshot) -> Iterator[Refused]:
-    """Their class and their limits are not kept: they are taken to be none, and their requests."""
-    for requests in map(dict, snapshot.unmanaged.get(quota.namespace, ())):
-        if quota.covers("", requests):
-            one = {k: v for k, v in usage(requests, requests).items() if k in quota.left}
+    """Their class is not kept, and is taken to be none."""
+    for used in map(dict, snapshot.unmanaged.get(quota.namespace, ())):
+        if quota.covers("", used):
+            one = {k: v for k, v in used.items() if k in quota.left}
             yield Refused(quota.name, one, 1)
 
 
