@@ -117,3 +117,17 @@ async def test_pods_use_up_the_room_of_their_own_zone(cluster, operator):
     groups = (await config.status())["groups"]
     assert [(each["domain"], each["ready"]) for each in groups] == [("a", 3), ("b", 1)]
     assert len(cluster.created) == 6
+
+
+async def test_the_wait_goes_on_for_replicas_that_were_pending_already(cluster, operator, commands):
+    await cluster.add_nodes(1, pool(cpu=1))
+    await cluster.deploy("web", 2)
+    await eventually(lambda: any(pod.unschedulable for pod in cluster.all_pods))
+    second = datetime.now(UTC).replace(microsecond=0)
+    await eventually(lambda: datetime.now(UTC) > second + timedelta(seconds=1))
+
+    done = await commands.run(
+        "reserve", "web", "--replicas=2", "--wait", "--timeout=8s", check=False
+    )
+
+    assert "--timeout has passed, and 1 of 2 replicas would wait" in done.stderr

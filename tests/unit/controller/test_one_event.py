@@ -70,7 +70,8 @@ async def test_placeholders_with_no_node_go_as_soon_as_the_pods_ask_for_their_ow
     await cluster.start_controller()
     await until(lambda: len(config.pods) == 3, within=2)
 
-    cluster.add_pod("early", cpu="2")
+    cluster.add_pod("early")
+    cluster.add_pod("earlier")
 
     await until(lambda: len(config.pods) == 1, within=1)
 
@@ -278,3 +279,16 @@ async def test_only_a_reservation_is_deleted_after_its_window(cluster, mark, spe
     await sleep(20)
 
     assert bool(cluster.api.objects("bufferconfigs")) is stays
+
+
+@on_virtual_cluster
+async def test_a_pod_that_fits_no_node_uses_nothing_up(cluster):
+    config = await cluster.start(once(3))
+
+    giant = cluster.add_pod("typo", cpu="1000")
+    await sleep(5)
+    assert config.group["wanted"] == 3
+    cluster.delete_pod(giant)
+    await sleep(5)
+
+    assert (len(config.pods), config.group["wanted"]) == (3, 3)

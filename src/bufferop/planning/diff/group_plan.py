@@ -168,6 +168,6 @@ def asked_for(group: Group, size: Size, inputs: Inputs) -> int:
 def obtainable(plan: GroupPlan, asked: int, inputs: Inputs) -> int:
     """Pods that the API server would refuse hold no share of the caps."""
     template = plan.group.template
-    if template.hash in inputs.refusals and not template.admitted:
+    if template.hash in inputs.refusals and not (template.admitted or plan.group.is_virtual):
         return min(asked, len(plan.members))
     return min(asked, len(plan.members) + plan.quota.pods) if plan.quota else asked

@@ -20,19 +20,20 @@ from bufferop.cluster.pod import FullPod, Pod, Role
 from bufferop.cluster.quantity import (
     CPU,
     MEMORY,
+    PODS,
     Resources,
     accumulate,
     format_amount,
     parse_resources,
     raise_to,
 )
-from bufferop.cluster.scope import Scope
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.groups.group import Group, Groups, key_of
 from bufferop.planning.key import GroupKey
 from bufferop.planning.rules.schedules import used_since
 from bufferop.planning.rules.size import Use, divide_rounding_up
 from bufferop.planning.templates.workload_pod import pods_of, workload_of
+from bufferop.scheduling.resources import insufficient
 
 
 @dataclass
@@ -79,6 +80,7 @@ class RoomUse:
         self._groups: Groups = {}
         self._owner = ""
         self._query = Query(None)
+        self._is_copy = False
         self._anchored: dict[str, GroupKey] = {}
         """The nodes that have had a spare anchor, and no real pod since."""
 
@@ -99,7 +101,7 @@ class RoomUse:
             if workload
             else Query(None, selector.requirements() if selector else ())
         )
-        self._owner, self._groups = config.uid, groups
+        self._owner, self._groups, self._is_copy = config.uid, groups, config.spec.copies_shape
         before, self._openings = self._openings, {}
         for name, (since, own) in _open_windows(groups, now).items():
             is_same = name in before and before[name].since == since
@@ -191,7 +193,7 @@ class RoomUse:
             if group.key.domain is None and group.key.is_buffer and self._query.namespace:
                 counts = True
             elif node is None:
-                counts = group.key.domain is None and self._could_use(pod.scope, group)
+                counts = group.key.domain is None and self._could_use(pod, group)
             else:
                 counts = group.template.scope.admits(node)
             if counts:
@@ -199,30 +201,42 @@ class RoomUse:
                 opening.tallies[group.key].nodes += taken == group.key
 
     def _use(self, opening: _Opening, group: Group, *, has_buffer_pods: bool) -> Use:
-        scopes = {pod.scope for pod in opening.unbound.values()}
-        scopes = {each for each in scopes if self._could_use(each, group)}
-        claiming = [pod for pod in opening.unbound.values() if pod.scope in scopes]
+        replicas: dict[object, list[Pod]] = defaultdict(list)
+        for pod in opening.unbound.values():
+            replicas[pod.scope, id(pod.requests)].append(pod)
+        claiming = [
+            e for pods in replicas.values() if self._could_use(pods[0], group) for e in pods
+        ]
         tally = opening.tallies.get(group.key) or _Tally()
         if not group.key.is_buffer:
             # Where buffer pods are used up too, the same requests must not count twice.
             whole = 0 if has_buffer_pods else self._whole_nodes(tally.requests, group)
             return Use(opening.since, max(tally.nodes, whole), len(claiming))
         total = dict(tally.requests)
-        used = _buffer_pods_for(total, group)
+        used = self._buffer_pods_for(total, group)
         for pod in claiming:
             accumulate(total, pod.requests)
-        return Use(opening.since, used, _buffer_pods_for(total, group) - used)
+        return Use(opening.since, used, self._buffer_pods_for(total, group) - used)
 
-    def _could_use(self, scope: Scope, group: Group) -> bool:
+    def _could_use(self, pod: Pod, group: Group) -> bool:
         """A workload's own pods can always use its buffer pods, even in a pool with no node yet."""
         if self._query.namespace and group.key.is_buffer:
             return True
-        nodes = list(self._snapshot.nodes_in(group.template.scope))
-        return (
-            any(map(scope.admits, nodes))
-            if nodes
-            else scope.selector == group.family_scope.selector
+        snapshot = self._snapshot
+        if not (nodes := list(snapshot.nodes_in(group.template.scope))):
+            return pod.scope.selector == group.family_scope.selector
+        sizes = (snapshot.info(each.name).capacity for each in nodes if pod.scope.admits(each))
+        # The placeholders may be waiting for larger nodes than there are.
+        held = {**pod.requests, **group.template.shape} if group.template.shape else {}
+        return any(
+            not (insufficient(pod.requests, e) and insufficient(pod.requests, held)) for e in sizes
         )
+
+    def _buffer_pods_for(self, requests: Resources, group: Group) -> int:
+        """A copy of a workload's pod stands for one replica, even if that is a little larger."""
+        shape = group.template.shape
+        pods = max((divide_rounding_up(requests.get(k, 0), v) for k, v in shape.items()), default=0)
+        return min(pods, requests.get(PODS, 0)) if self._is_copy else pods
 
     def _whole_nodes(self, requests: Resources, group: Group) -> int:
         totals = self._snapshot.totals(group.template.scope)
@@ -245,11 +259,6 @@ def _open_windows(groups: Groups, now: datetime) -> dict[str, tuple[datetime, li
             if schedule.name in windows:
                 windows[schedule.name][1].append(group)
     return windows
-
-
-def _buffer_pods_for(requests: Resources, group: Group) -> int:
-    shape = group.template.shape
-    return max((divide_rounding_up(requests.get(k, 0), v) for k, v in shape.items()), default=0)
 
 
 def _resumed(window: str, since: datetime, status: Status) -> _Opening:

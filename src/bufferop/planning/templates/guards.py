@@ -71,11 +71,12 @@ def _admissible(containers: list[Manifest], namespace: str, snapshot: Snapshot) 
         amount = stated.get(name) or least.get(name, 0)
         if name not in (CPU, MEMORY) and not amount:
             continue
-        if amount > stated.get(name, amount):
-            added[name] = format_amount(name, amount)
         is_needed = amount > defaults[name] if name in defaults else name in counted
         if is_needed or (name in ratios and (name in stated or name not in defaults)):
+            amount = amount and max(amount, _SMALLEST[name])
             limits[name] = format_amount(name, amount)
+        if amount > stated.get(name, amount):
+            added[name] = format_amount(name, amount)
     resources = given | {"requests": given["requests"] | added}
     resources |= {"limits": limits | given.get("limits", {})} if limits else {}
     return [each | {"resources": resources} for each in containers]

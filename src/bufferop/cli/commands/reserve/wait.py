@@ -50,7 +50,10 @@ async def wait_for_room(
             if not (report := await explain()).would_wait and (is_open or is_late):
                 tell("ready", f"all {report.replicas:,} replicas would start at once")
                 return
-            if is_late or is_second_look:
+            # Replicas that were Pending before have no room reserved, and nodes may come for them.
+            reserved = sum(each.wanted for each in status.groups) if status else 0
+            is_hopeless = obstacle or report.placed + reserved >= report.replicas
+            if is_late or (is_second_look and is_hopeless):
                 fail(_cause(report, obstacle, is_late=is_late))
             await asyncio.sleep(_SETTLED_AFTER)
         is_second_look = bool(obstacle or is_filled)
