@@ -7,7 +7,7 @@ import asyncio
 from dataclasses import dataclass
 from datetime import datetime
 
-from bufferop.cluster.pod import FullPod
+from bufferop.cluster.pod import FullPod, Pod, Role
 from bufferop.controllers.controller import Controller
 from bufferop.controllers.preemption.claims import Claim, claim_for, needs_help
 from bufferop.controllers.result import Result
@@ -49,7 +49,12 @@ class NonPreemptingController(Controller[None]):
         """By controller: whether its last pod used the room, and until when that counts."""
 
     async def start(self) -> None:
+        self.watch(self._cache.pods.handlers, self._pod_changed)
         self.queue.add_after(None, _POLL_SECONDS)
+
+    def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
+        if isinstance(new, FullPod) and new.role is Role.WORKLOAD and needs_help(new):
+            self.queue.add_after(None, _POLL_SECONDS)
 
     async def reconcile(self, key: None, result: Result) -> None:
         await self._cache.consistent()
@@ -61,7 +66,8 @@ class NonPreemptingController(Controller[None]):
             # Whatever goes wrong, no place may stay empty for ever.
             self._release()
             self._publish()
-        result.again_in.append(_POLL_SECONDS)
+        if self._held or any(map(needs_help, self._cache.snapshot.unschedulable.values())):
+            result.again_in.append(_POLL_SECONDS)
 
     def _note_outcomes(self) -> None:
         waiting, now = self._cache.snapshot.unschedulable, monotonic()

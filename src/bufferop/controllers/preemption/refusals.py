@@ -8,7 +8,7 @@ from math import inf
 from typing import NamedTuple
 
 from bufferop.cache.events import Event, list_events
-from bufferop.cluster.pod import FullPod
+from bufferop.cluster.pod import FullPod, Pod
 from bufferop.cluster.quantity import Resources
 from bufferop.cluster.quota import Quota, Refused, usage
 from bufferop.cluster.snapshot import Snapshot
@@ -50,15 +50,18 @@ class RefusalsController(Controller[None]):
         """By namespace, with when to list its Events next."""
 
     async def start(self) -> None:
-        self.queue.add(None)
+        self.watch(self.shared.cache.pods.handlers, self._pod_changed)
+        self.watch(self.shared.cache.quotas.handlers, self._look_soon)
+        self.watch(self.shared.planned.handlers, self._look_soon)
 
     async def reconcile(self, key: None, result: Result) -> None:
-        result.again_in.append(_POLL_SECONDS)
         await self.shared.cache.consistent()
         snapshot, planned = self._snapshot, self.shared.planned.by_uid
         namespaces = {each.config.namespace for each in planned.values()}
         quotas = [quota for each in namespaces for quota in snapshot.quotas_in(each)]
         self._list_refusals({each.namespace for each in quotas}, result)
+        if quotas or snapshot.deferred or self._leaving:
+            result.again_in.append(_POLL_SECONDS)
         store = self.shared.cache.pods.store
         self._leaving = {uid: pod for uid, pod in self._leaving.items() if uid in store}
         if self.shared.cache.fresh:
@@ -69,6 +72,13 @@ class RefusalsController(Controller[None]):
         for uid in {*self._victims.by_uid, *(pod.owner_uid for pod in self._leaving.values())}:
             own = tuple(pod for pod in self._leaving.values() if pod.owner_uid == uid)
             self._victims.put(uid, own or None)
+
+    def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
+        if isinstance(new, FullPod) and new.deferred:
+            self._look_soon()
+
+    def _look_soon(self, *_: object) -> None:
+        self.queue.add_after(None, _POLL_SECONDS)
 
     def _free_quotas(self, quotas: Collection[Quota]) -> None:
         """A shortfall must be seen twice, as a workload's status lags behind its pods."""
