@@ -5,7 +5,7 @@ from asyncio import sleep
 import pytest
 
 from bufferop.controllers.bufferconfig import reconciler
-from bufferop.controllers.preemption import bursts, non_preempting
+from bufferop.controllers.preemption import bursts, non_preempting, refusals
 from bufferop.controllers.prepull import puller
 from bufferop.controllers.starts import controller as starts
 from bufferop.controllers.waits import controller as waits
@@ -143,6 +143,7 @@ def fail(*_):
     [
         ("bursts", bursts, "_key_if_unbound"),
         ("non-preempting", non_preempting.NonPreemptingController, "_note_outcomes"),
+        ("refusals", refusals.RefusalsController, "_list_refusals"),
         ("prepull", puller, "plan_pulls"),
         ("starts", starts.StartupTimer, "pod_changed"),
         ("waits", waits.WaitsController, "_poll"),
@@ -154,6 +155,7 @@ async def test_a_failing_controller_stops_no_other_and_shows_in_status(cluster, 
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(owner, part, fail)
+        cluster.add_pod("waits", cpu="100", preemptionPolicy="Never")
         for _ in range(5):
             await replaces_at_once(cluster, config)
             await sleep(10)
