@@ -9,7 +9,7 @@ from cronsim import CronSimError
 from pydantic import Field, field_validator
 
 from bufferop.api import once
-from bufferop.api.cron import Cron
+from bufferop.api.cron import NEVER, Cron
 from bufferop.api.duration import PATTERN, check_duration, parse_duration
 from bufferop.api.fields import (
     MAX_ITEMS,
@@ -32,6 +32,26 @@ _DATE_RULE = field_rule(
 
 class Starts(Protocol):
     def first_after(self, moment: datetime) -> datetime: ...
+
+
+class Openings:
+    """The last answer is kept, since every group asks again in every plan."""
+
+    def __init__(self, starts: Starts) -> None:
+        self._first_after = starts.first_after
+        self._latest = self._next = NEVER
+
+    def around(self, now: datetime, earlier: datetime) -> tuple[datetime, datetime]:
+        """The latest start up to `now`, and the next. `earlier` is any start up to `now`."""
+        if not self._latest <= now < self._next:
+            latest, step = earlier, now - earlier
+            while (later := self._first_after(latest)) <= now:
+                # A window may have opened every minute for a year, so try to skip half the way.
+                step /= 2
+                skipped = self._first_after(max(latest, now - step))
+                latest = skipped if skipped <= now else later
+            self._latest, self._next = latest, later
+        return self._latest, self._next
 
 
 class ScheduledPods(Model):
@@ -117,6 +137,10 @@ class Schedule(Model):
     def starts(self) -> Starts:
         zone = ZoneInfo(self.time_zone or "UTC")
         return (once.Once if once.is_like_a_date(self.start) else Cron)(self.start, zone)
+
+    @cached_property
+    def openings(self) -> Openings:
+        return Openings(self.starts)
 
     @property
     def only_window(self) -> tuple[datetime, datetime] | None:

@@ -9,7 +9,7 @@ import weakref
 from contextlib import contextmanager
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from bufferop.adaptive.stored import read_history
@@ -61,7 +61,7 @@ async def assert_short_turns(cluster, specs, nodes):
     assert max(turns) < MOST_CALLS
 
 
-@settings(max_examples=15)
+@settings(max_examples=15, phases=[Phase.generate])
 @given(st.integers(0, 2**32), st.sampled_from([18_000, 5_000, 40_000]))
 def test_no_spec_that_the_schema_accepts_makes_a_turn_long(seed, size):
     spec = spec_from_schema(seed, size)

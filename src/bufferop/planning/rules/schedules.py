@@ -4,7 +4,7 @@ A start that daylight saving skips happens as the clocks change, and one that it
 the first time only. A start in every hour, `*`, simply follows the clock.
 """
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from bufferop.api.cron import NEVER
 from bufferop.api.schedule import Schedule
@@ -24,20 +24,15 @@ def next_edge(schedule: Schedule, now: datetime) -> datetime:
     """The next time at which `is_open` or `used_since` may change, or NEVER."""
     if (start := _earliest_unfinished(schedule, now)) > now:
         return start
-    again = schedule.starts.first_after(now) if schedule.refill is False else NEVER
+    again = schedule.openings.around(now, start)[1] if schedule.refill is False else NEVER
     return min(start + schedule.length, again)
 
 
 def used_since(schedule: Schedule, now: datetime) -> datetime | None:
     """For an open window that does not refill: from when pods use up its latest opening."""
-    if schedule.refill is not False or not is_open(schedule, now):
+    if schedule.refill is not False or (start := _earliest_unfinished(schedule, now)) > now:
         return None
-    back = timedelta(minutes=1)
-    while (start := schedule.starts.first_after(now - back)) > now:
-        back *= 2
-    while (later := schedule.starts.first_after(start)) <= now:
-        start = later
-    return start + schedule.lead
+    return schedule.openings.around(now, start)[0] + schedule.lead
 
 
 def next_change(schedule: Schedule, now: datetime) -> datetime | None:

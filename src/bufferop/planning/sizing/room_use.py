@@ -90,6 +90,10 @@ class RoomUse:
         """In short steps. Only a new opening or group has to look at the pods that exist."""
         if config.spec is None or not (config.spec.uses_room_up or self._openings):
             return
+        # The first search for a window's latest opening can be long, and its answer is kept.
+        for schedule in (each for each in config.spec.schedules if each.refill is False):
+            yield
+            used_since(schedule, now)
         snapshot, workload = self._snapshot, workload_of(config, self._snapshot)
         if config.workload_key and workload is None:
             # Its pods cannot be told from others. The count goes on later, from the status.
