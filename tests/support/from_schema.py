@@ -23,6 +23,7 @@ _HINTS = {
         "*/1," * 50 + "1 * L * *",
     ],
     "duration": ["1s", "366d", "1m" * 16],
+    "leadTime": ["10m"],
     "timeZone": ["Europe/Berlin", "Australia/Lord_Howe"],
     "priorityClassName": ["buffer-priority-low"],
     "operator": ["NotIn", "Equal"],
