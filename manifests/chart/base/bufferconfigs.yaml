@@ -104,7 +104,8 @@ spec:
                   rule: (self.strategy != 'proportional' || has(self.proportional)) && (self.strategy
                     != 'workload' || has(self.workload) && (has(self.workload.percentage) || has(self.workload.kind)
                     && self.workload.kind == 'CronJob'))
-                description: Pods that reserve CPU, memory or GPUs until a real pod needs them.
+                description: Buffer pods are placeholders that reserve CPU, memory or GPUs until a real
+                  pod needs them.
                 properties:
                   number:
                     description: How many buffer pods to keep. Under a computed strategy, the least to
@@ -129,19 +130,35 @@ spec:
                     - pods
                     - capacityBuffer
                     type: string
-                    description: 'What holds the room: pause pods, or virtual pods inside an autoscaler
-                      that supports CapacityBuffer. Left out, pods.'
+                    description: 'What holds the room. With pods, the default, it is pause pods. With
+                      capacityBuffer it is virtual pods inside an autoscaler that supports CapacityBuffer.
+                      Each group is then a PodTemplate and a CapacityBuffer, and anchors stay real pods.
+
+
+                      For virtual pods, Ready comes from bufferop''s model of where they fit, and under
+                      Karpenter it never counts more than Karpenter does. They use up no ResourceQuota,
+                      and only Cluster Autoscaler from 1.35 cuts them to one, by their requests. An edit
+                      of the shape applies to the whole buffer at the same time. The PodTemplate holds
+                      the pod as admission leaves it, except for Cluster Autoscaler from 1.36, which runs
+                      admission itself.
+
+
+                      A switch in either direction keeps the nodes and buys none: the old backend goes
+                      once the new one has been accepted. The commands plan and simulate count virtual
+                      pods as real ones.'
                   max:
                     default: 200
-                    description: The most that a computed strategy may ask for. It never cuts below number.
+                    description: The most pods that a computed strategy may ask for. It never cuts below
+                      number.
                     maximum: 10000
                     minimum: 0
                     type: integer
                   limits:
                     maxProperties: 100
                     type: object
-                    description: The most that all buffer pods together may request, of any resource.
-                      It beats number.
+                    description: 'The most that all buffer pods together may request, of any resource.
+                      It applies last, so it can cut below number. Under per it cuts the largest groups
+                      first: room for 10 pods, where zones ask for 2, 6 and 9, gives 2, 4 and 4.'
                     additionalProperties:
                       maxItems: 0
                       maxLength: 64
@@ -157,11 +174,25 @@ spec:
                     - message: a group for each node would keep every node for ever; use a spread constraint
                         or nodeBuffer.hold
                       rule: self.topologyKey != 'kubernetes.io/hostname'
-                    description: A group in each zone or other domain. number and max are then for each,
-                      and limits for all together.
+                    description: 'Keep a separate group in each zone, or for each value of another node
+                      label. Each value is called a domain. number and max then apply to each domain,
+                      in schedules too, and limits applies to all of them together.
+
+
+                      The strategies auto, proportional and adaptive go by the demand, the nodes or the
+                      history of each domain. The workload strategy gives each an equal share, rounded
+                      up. Spread constraints on the same key are left out of the pods. Turning per on
+                      or off replaces the pods a tenth at a time, with no cooldown, and an adaptive buffer
+                      keeps what it has learned.
+
+
+                      kubectl scale sets the number for each domain, while status.replicas is the sum,
+                      so a HorizontalPodAutoscaler on the config will overshoot.'
                     properties:
                       topologyKey:
                         description: The node label whose values are the domains, such as topology.kubernetes.io/zone.
+                          The hostname is refused. While no node in scope has the label there is one group,
+                          so that a pool with no nodes gets its first.
                         maxLength: 317
                         pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                         type: string
@@ -169,16 +200,19 @@ spec:
                         maxItems: 20
                         minItems: 1
                         type: array
-                        description: The domains. Left out, those of the nodes in scope; one that loses
-                          its nodes is remembered for a day.
+                        description: The domains. State them for a zone that has no node yet. By default
+                          they are those of the nodes in scope, and one that loses its nodes is remembered
+                          for a day or until the selector is edited. A config may have 200 groups, towards
+                          which a per without values counts as 20.
                         items:
                           maxLength: 63
                           pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                           type: string
                   podSelector:
                     type: object
-                    description: The workload pods that auto, adaptive, refill and the start metrics count.
-                      Left out, all in scope.
+                    description: Which workload pods count for the auto and adaptive strategies, for windows
+                      that do not refill, and for the metrics of starts. By default, all pods in scope
+                      count.
                     properties:
                       matchLabels:
                         maxProperties: 100
@@ -225,7 +259,10 @@ spec:
                     properties:
                       watermark:
                         default: 20
-                        description: The percentage of demand plus buffer to keep free.
+                        description: The percentage of demand plus buffer to keep free. Demand is what
+                          the workload pods on nodes in scope request. The size is demand * watermark
+                          / (100 - watermark), divided by one buffer pod's request, for whichever requested
+                          resource gives the most pods.
                         maximum: 90
                         minimum: 1
                         type: integer
@@ -234,12 +271,15 @@ spec:
                     x-kubernetes-validations:
                     - message: set either linear or ladder
                       rule: has(self.linear) != has(self.ladder)
-                    description: Settings of the proportional strategy, named as in cluster-proportional-autoscaler.
+                    description: Settings of the proportional strategy. The names and rules are those
+                      of cluster-proportional-autoscaler, with number and max as its min and max. Unlike
+                      there, zero pods are allowed, a max of 0 means none, and fractions are exact.
                     properties:
                       basis:
                         default: busy
-                        description: busy counts only nodes with a workload pod. all counts as cluster-proportional-autoscaler
-                          does, the nodes that the buffer causes included.
+                        description: With busy, only nodes that have a workload pod are counted, so the
+                          size falls with the load. With all, the nodes that the buffer itself causes
+                          are counted too, as cluster-proportional-autoscaler does.
                         enum:
                         - busy
                         - all
@@ -247,22 +287,22 @@ spec:
                       nodeSelector:
                         maxProperties: 100
                         type: object
-                        description: The nodes to count, whatever their taints; {} is all. Left out, the
-                          buffer pods' scope.
+                        description: The nodes to count, whatever their taints. {} is every node. By default,
+                          the nodes in the buffer pods' scope are counted.
                         additionalProperties:
                           maxLength: 63
                           pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                           type: string
                       includeUnschedulableNodes:
                         type: boolean
-                        description: Also count nodes that are cordoned or not Ready.
+                        description: Whether to count nodes that are cordoned or not Ready too.
                       linear:
                         type: object
                         x-kubernetes-validations:
                         - message: set nodesPerReplica or coresPerReplica above 0
                           rule: has(self.nodesPerReplica) && self.nodesPerReplica > 0.0 || has(self.coresPerReplica)
                             && self.coresPerReplica > 0.0
-                        description: A size in proportion to the count.
+                        description: A size in proportion to the count. Set either this or ladder.
                         properties:
                           nodesPerReplica:
                             maximum: 1000000000
@@ -274,11 +314,12 @@ spec:
                             maximum: 1000000000
                             minimum: 0
                             type: number
-                            description: One buffer pod for every so many cores. The larger of the two
-                              results counts.
+                            description: One buffer pod for every so many cores of allocatable CPU, which
+                              is summed and rounded up. The larger of the two results counts.
                           preventSinglePointFailure:
                             type: boolean
-                            description: At least 2 buffer pods when more than one node is counted.
+                            description: Whether to keep at least 2 buffer pods when more than one node
+                              is counted.
                       ladder:
                         type: object
                         description: A size that goes up in steps.
@@ -329,20 +370,43 @@ spec:
                       rule: 'has(self.apiGroup) && self.apiGroup != ''apps'' ? has(self.kind) : !has(self.kind)
                         || self.kind in [''Deployment'', ''StatefulSet'', ''ReplicaSet''] || self.kind
                         == ''CronJob'' && !has(self.apiGroup)'
-                    description: Under any strategy, buffer pods copy the requests and the placement of
-                      this workload's pods, unless placeholderPod.bufferPod states them.
+                    description: 'Under any strategy, buffer pods copy this workload''s youngest pod as
+                      it was admitted, with its sidecars, defaults and overhead, unless placeholderPod.bufferPod
+                      states otherwise. If it has no pod, its template has changed or that pod was resized,
+                      they copy a dry run of the template, which is repeated every 5 minutes. Replicas
+                      that differ by up to a tenth replace no buffer pod, as long as the larger one fits
+                      in the room that is held.
+
+
+                      They copy requests, the node selector, node affinity, tolerations, the scheduler,
+                      host ports, spread constraints with DoNotSchedule, and required anti-affinity on
+                      the host. Host ports need a namespace whose Pod Security level allows them.
+
+
+                      They do not copy preferences among pods, volume claims, or anti-affinity on a key
+                      wider than the host, though the room is counted under the latter. Required pod affinity,
+                      DRA devices and constraints on two keys wider than the host are not modelled: Effective
+                      is then False, and no room is reported.'
                     properties:
                       apiGroup:
                         maxLength: 253
                         pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$
                         type: string
-                        description: Left out, apps, or batch for a CronJob.
+                        description: The API group of the kind. The default is apps, or batch for a CronJob.
                       kind:
                         maxLength: 63
                         pattern: ^[A-Z][A-Za-z0-9]*$
                         type: string
-                        description: Left out, Deployment. Also StatefulSet and CronJob, and with rights
-                          to it, any kind with a scale subresource and a pod template, such as Rollout.
+                        description: 'Deployment, which is the default, StatefulSet, CronJob or another
+                          kind, such as Rollout. Any namespaced kind works that has a scale subresource,
+                          and a pod template at spec.template or in a Deployment that spec.workloadRef
+                          names. The operator needs rights to such a kind, and watches at most 16 of them.
+
+
+                          For a CronJob, room is made before each run and the run uses it up. What is
+                          left 5 minutes after the run was due is given up. The config follows the CronJob''s
+                          template, schedule, timeZone (or else UTC) and suspend. A schedule of @every
+                          is refused, and a Job that you start by hand is not a run.'
                       name:
                         description: The workload's name.
                         maxLength: 253
@@ -352,33 +416,35 @@ spec:
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
-                        description: Left out, the config's own.
+                        description: The workload's namespace. The default is the config's own.
                       percentage:
                         maximum: 1000
                         minimum: 0
                         type: integer
-                        description: 'For the workload strategy: buffer pods as a percentage of its replicas,
-                          rounded up. For a CronJob under any strategy: of its parallelism, and 100 if
-                          left out.'
+                        description: Under the workload strategy, the number of buffer pods as a percentage
+                          of the workload's replicas, rounded up. For a CronJob under any strategy, it
+                          is a percentage of the job's parallelism, and 100 by default.
                       leadTime:
                         maxLength: 32
                         type: string
-                        description: 'For a CronJob: how long before each run its room is made, such as
-                          15m. Left out, 10m.'
+                        description: For a CronJob, how long before each run its room is made, such as
+                          15m. The default is 10m. If runs are closer together than this, the buffer refills
+                          as an ordinary one does.
                         pattern: ^(([0-9]{1,8}(?:\.[0-9]{1,9})?)(ms|s|m|h|d))+$
                       roundDown:
                         type: boolean
-                        description: Round the percentage down, as Cluster Autoscaler up to 1.36 does
-                          for a CapacityBuffer.
+                        description: Whether to round the percentage down, as Cluster Autoscaler up to
+                          1.36 does for a CapacityBuffer.
               nodeBuffer:
                 type: object
-                description: 'Anchors: pods that request nothing and keep whole nodes. Left out, there
-                  are none.'
+                description: Anchors are placeholders that keep whole nodes. Without this section there
+                  are none.
                 properties:
                   strategy:
                     default: both
-                    description: resource-only turns anchors off. node-only turns computed buffer pod
-                      strategies off, and with neither count nor nodePools it holds every node.
+                    description: resource-only turns anchors off. node-only turns the computed strategies
+                      of buffer pods off, though it keeps bufferPods.number, and with neither count nor
+                      nodePools it holds every node.
                     enum:
                     - both
                     - resource-only
@@ -392,11 +458,22 @@ spec:
                     x-kubernetes-validations:
                     - message: a percentage must be at most 100
                       rule: self.type != 'percentage' || self.value <= 100
-                    description: How many nodes to keep empty and ready, on top of those of the pools.
+                    description: 'How many spare nodes to keep empty and ready, in addition to those of
+                      nodePools. Each has a spare anchor, whose anti-affinity keeps it away from workload
+                      pods, buffer pods and other spare anchors.
+
+
+                      Under Karpenter, when a small pod takes a large spare, a hold anchor requests the
+                      rest of that node so that consolidation does not evict real pods. The hold ends
+                      when the node is 90% full or has no real pod, or when the load is back to what it
+                      was. No more nodes are held than the group has spares. There is no hold if the NodePool
+                      has WhenEmpty, `consolidateAfter: Never`, or a permanent budget of 0 for Underutilized.
+                      If a ResourceQuota would count the hold, it requests nothing, and Karpenter may
+                      move other pods onto the node.'
                     properties:
                       type:
-                        description: absolute is a number of nodes; percentage is of the busy nodes, rounded
-                          up.
+                        description: With absolute, value is a number of nodes. With percentage, it is
+                          a percentage of the busy nodes in scope, rounded up.
                         enum:
                         - absolute
                         - percentage
@@ -425,6 +502,8 @@ spec:
                     properties:
                       topologyKey:
                         description: The node label whose values are the domains, such as topology.kubernetes.io/zone.
+                          The hostname is refused. While no node in scope has the label there is one group,
+                          so that a pool with no nodes gets its first.
                         maxLength: 317
                         pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                         type: string
@@ -432,20 +511,50 @@ spec:
                         maxItems: 20
                         minItems: 1
                         type: array
-                        description: The domains. Left out, those of the nodes in scope; one that loses
-                          its nodes is remembered for a day.
+                        description: The domains. State them for a zone that has no node yet. By default
+                          they are those of the nodes in scope, and one that loses its nodes is remembered
+                          for a day or until the selector is edited. A config may have 200 groups, towards
+                          which a per without values counts as 20.
                         items:
                           maxLength: 63
                           pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                           type: string
                   fill:
                     type: boolean
-                    description: Whether each spare anchor requests its whole node less DaemonSets, so
-                      that any pod with requests must preempt it. If unset, it does wherever an anchor
-                      with no requests would fail.
+                    description: 'Whether each spare anchor requests its whole node, less its DaemonSets
+                      and 32Mi of memory, so that any pod with requests must preempt it. Such anchors
+                      count against quotas and --max-requests.
+
+
+                      By default an anchor fills its node wherever an anchor with no requests would fail:
+                      under Karpenter, in a pool with only spare nodes on Kubernetes 1.32 to 1.35, and
+                      once a pod has landed beside it. It goes on doing so until its selector is edited.
+                      It does not start by itself while a quota, a LimitRange or --max-requests has too
+                      little room. Under Karpenter it does not start if the node''s size is set otherwise:
+                      by a request of a core, 2Gi or a device, by a selector on the instance, or by a
+                      NodePool with one size.
+
+
+                      The request is for the commonest size of busy node, where Karpenter''s nodes count
+                      by their cores, and it is remembered while the pool has no nodes. It shrinks as
+                      soon as a DaemonSet grows. It grows once nodes have had over 1% more room for 30
+                      s. It falls to a smaller size once every busy node has been smaller for a day, or
+                      when no node of its size is left and an anchor has been Pending for 10 minutes.
+                      A changed request replaces the anchors.'
                   hold:
                     type: boolean
-                    description: Put an anchor on every usable node, so that the autoscaler removes none.
+                    description: 'Whether to put a hold anchor on every usable node in scope, so that
+                      the autoscaler removes none. By default only the strategy node-only does that, and
+                      only with neither count nor nodePools. Hold anchors follow the nodes with no cooldown,
+                      use the anchor''s own selector and tolerations, and cause no new node. A node that
+                      two configs would hold gets one anchor.
+
+
+                      Under Karpenter, a held node that has drifted is replaced by one of the same type.
+                      If the NodePool no longer allows that type, turn hold off until the node is replaced.
+                      When a held node reaches expireAfter, Karpenter removes it, and an anchor asks for
+                      one of the same NodePool, zone and type for up to a day. The node is missing while
+                      that boots.'
                   nodePools:
                     description: Spare nodes for single pools.
                     maxItems: 100
@@ -461,12 +570,12 @@ spec:
                       type: object
                       properties:
                         name:
-                          description: Names the pool in labels, status and metrics.
+                          description: The name of the pool in labels, status and metrics.
                           maxLength: 63
                           pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                           type: string
                         nodeSelector:
-                          description: The labels of the pool's nodes. They go on top of the anchor's
+                          description: The labels of the pool's nodes. They are added to the anchor's
                             own selector.
                           maxProperties: 100
                           type: object
@@ -485,8 +594,8 @@ spec:
                           description: How many of the pool's nodes to keep empty and ready.
                           properties:
                             type:
-                              description: absolute is a number of nodes; percentage is of the busy nodes,
-                                rounded up.
+                              description: With absolute, value is a number of nodes. With percentage,
+                                it is a percentage of the busy nodes in scope, rounded up.
                               enum:
                               - absolute
                               - percentage
@@ -497,7 +606,8 @@ spec:
                               minimum: 0
                               type: integer
                         tolerations:
-                          description: For the pool's taints. They are added to the anchor's own.
+                          description: Tolerations for the pool's taints. They are added to the anchor's
+                            own.
                           maxItems: 100
                           type: array
                           items:
@@ -543,10 +653,13 @@ spec:
                           - message: a group for each node would keep every node for ever; use a spread
                               constraint or nodeBuffer.hold
                             rule: self.topologyKey != 'kubernetes.io/hostname'
-                          description: Keep count nodes in each zone or other domain of the pool.
+                          description: Keep count nodes in each zone or other domain of the pool. It is
+                            not inherited from nodeBuffer.per.
                           properties:
                             topologyKey:
                               description: The node label whose values are the domains, such as topology.kubernetes.io/zone.
+                                The hostname is refused. While no node in scope has the label there is
+                                one group, so that a pool with no nodes gets its first.
                               maxLength: 317
                               pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                               type: string
@@ -554,8 +667,10 @@ spec:
                               maxItems: 20
                               minItems: 1
                               type: array
-                              description: The domains. Left out, those of the nodes in scope; one that
-                                loses its nodes is remembered for a day.
+                              description: The domains. State them for a zone that has no node yet. By
+                                default they are those of the nodes in scope, and one that loses its nodes
+                                is remembered for a day or until the selector is edited. A config may
+                                have 200 groups, towards which a per without values counts as 20.
                               items:
                                 maxLength: 63
                                 pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
@@ -564,9 +679,9 @@ spec:
                           type: boolean
                           description: Replaces nodeBuffer.fill for this pool.
                   workloadLabels:
-                    description: Label keys that mark a workload pod, besides those of Deployments, StatefulSets
-                      and Jobs. Spare anchors keep away from such pods. Name no key that a DaemonSet's
-                      pods carry.
+                    description: Label keys that mark a workload pod, such as spark-role, besides pod-template-hash,
+                      statefulset.kubernetes.io/pod-name and job-name. Spare anchors keep away from such
+                      pods. Name no key that a DaemonSet's pods carry, or no anchor will fit anywhere.
                     maxItems: 100
                     type: array
                     items:
@@ -575,13 +690,25 @@ spec:
                       type: string
               placeholderPod:
                 type: object
-                description: What buffer pods and anchors look like, and where they run.
+                description: 'What buffer pods and anchors look like, and where they run. Each kind takes
+                  a field from its own section (bufferPod or nodeAnchor), then for buffer pods from bufferPods.workload,
+                  and then from the top level.
+
+
+                  After an edit, the operator tries the new pod in a dry run. It then replaces the placeholders
+                  a tenth at a time, deleting first, and pauses until the new pods run. A mistyped image
+                  therefore costs a tenth of the buffer. If an edit leaves no node in scope for a size
+                  that follows the scope, or makes one pod larger than bufferPods.limits, the group stays
+                  as it is and its status says so.'
                 properties:
                   image:
                     maxLength: 512
                     pattern: ^[!-~]+$
                     type: string
-                    description: An image that does nothing. Left out, the operator's --placeholder-image.
+                    description: An image that does nothing. The default is the operator's --placeholder-image.
+                      It runs on a read-only file system as user 65535. Where admission refuses that user,
+                      as OpenShift's restricted-v2 does, it runs as the non-root user that the namespace
+                      assigns.
                   resources:
                     type: object
                     description: The shape of one buffer pod, unless bufferPod states it. Anchors never
@@ -599,8 +726,9 @@ spec:
                           pattern: ^\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                           x-kubernetes-preserve-unknown-fields: true
                       limits:
-                        description: Needed only under a quota on limits. A limit with no request is the
-                          request.
+                        description: The limits of one pod. A limit with no request is also the request.
+                          A GPU request gets its limit by itself, and so does any request where a quota
+                          or a LimitRange demands one.
                         maxProperties: 100
                         type: object
                         additionalProperties:
@@ -614,8 +742,15 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
-                    description: A class below 0 and below the cluster's default. Left out, buffer-priority-low
-                      for buffer pods and buffer-priority-anchor for anchors.
+                    description: 'A class whose value is below 0 and below the cluster''s default. The
+                      default is buffer-priority-low (-10) for buffer pods, and buffer-priority-anchor
+                      (-9) for anchors. Cluster Autoscaler ignores pods below -10.
+
+
+                      If a PriorityClass or a pod ranks below this class, new placeholders get the class
+                      of the same name with the suffix -nonpreempting, so that they evict no real pod.
+                      The install has buffer-priority-low-nonpreempting. A class that is made anew with
+                      another value replaces its placeholders.'
                   nodeSelector:
                     maxProperties: 100
                     type: object
@@ -665,7 +800,7 @@ spec:
                           type: integer
                           description: How long to stay on a node after a NoExecute taint appears.
                   labels:
-                    description: More labels for every placeholder.
+                    description: More labels for every placeholder. The operator's own keys are refused.
                     maxProperties: 100
                     type: object
                     additionalProperties:
@@ -673,7 +808,8 @@ spec:
                       pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                       type: string
                   annotations:
-                    description: More annotations for every placeholder.
+                    description: More annotations for every placeholder. The operator's own keys are refused,
+                      and karpenter.sh/do-not-disrupt gets a warning.
                     maxProperties: 100
                     type: object
                     additionalProperties:
@@ -705,7 +841,9 @@ spec:
                     description: A RuntimeClass for every placeholder.
                   bufferPod:
                     type: object
-                    description: Settings for buffer pods alone.
+                    description: Settings for buffer pods alone. When this section is present, buffer
+                      pods drop the top-level nodeSelector and tolerations, even if it has none of its
+                      own. The status warns when that drops something.
                     properties:
                       resources:
                         type: object
@@ -724,8 +862,9 @@ spec:
                               pattern: ^\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                               x-kubernetes-preserve-unknown-fields: true
                           limits:
-                            description: Needed only under a quota on limits. A limit with no request
-                              is the request.
+                            description: The limits of one pod. A limit with no request is also the request.
+                              A GPU request gets its limit by itself, and so does any request where a
+                              quota or a LimitRange demands one.
                             maxProperties: 100
                             type: object
                             additionalProperties:
@@ -789,7 +928,10 @@ spec:
                               description: How long to stay on a node after a NoExecute taint appears.
                       affinity:
                         type: object
-                        description: Node and pod affinity, as in a Pod.
+                        description: Node and pod affinity, as in a Pod. Preemption frees only one node,
+                          so it cannot lift required anti-affinity on any key but kubernetes.io/hostname.
+                          Such a term may select only the config's own pods, or the config is refused
+                          with BlocksOtherPods.
                         properties:
                           nodeAffinity:
                             type: object
@@ -1511,7 +1653,9 @@ spec:
                       topologySpreadConstraints:
                         maxItems: 20
                         type: array
-                        description: How to spread the buffer pods, as in a Pod.
+                        description: How to spread the buffer pods, as in a Pod. A constraint with no
+                          labelSelector counts the config's buffer pods. Surplus pods are removed from
+                          the fullest zone or host first.
                         items:
                           required:
                           - maxSkew
@@ -1608,8 +1752,9 @@ spec:
                     properties:
                       resources:
                         type: object
-                        description: Anchors request zero, or a LimitRange's minimum. Set this for a policy
-                          that asks for more.
+                        description: Anchors request zero, or a LimitRange's minimum. Set this only for
+                          an admission policy that asks for more. An anchor that fills its node replaces
+                          the amounts that it measures.
                         properties:
                           requests:
                             description: 'What one pod reserves, such as cpu: 500m and memory: 1Gi.'
@@ -1623,8 +1768,9 @@ spec:
                               pattern: ^\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                               x-kubernetes-preserve-unknown-fields: true
                           limits:
-                            description: Needed only under a quota on limits. A limit with no request
-                              is the request.
+                            description: The limits of one pod. A limit with no request is also the request.
+                              A GPU request gets its limit by itself, and so does any request where a
+                              quota or a LimitRange demands one.
                             maxProperties: 100
                             type: object
                             additionalProperties:
@@ -1688,11 +1834,36 @@ spec:
                               description: How long to stay on a node after a NoExecute taint appears.
                   prePull:
                     type: object
-                    description: Images to pull onto each node on which a placeholder runs. Their code
-                      is never run.
+                    description: 'Images to pull onto each node on which a placeholder runs. Changing
+                      them replaces no placeholder.
+
+
+                      On a node that does not list them all, the operator creates a pull pod with a container
+                      for each image. Each container mounts a volume at a subPathExpr that cannot be expanded,
+                      so the kubelet pulls the image and then stops with CreateContainerConfigError. The
+                      image''s code never runs. The pod has the anchors'' PriorityClass, is pinned to
+                      its node, causes no scale-up and counts towards no cap. It is not created if admission
+                      would change its owner or affinity, raise its priority to that of real pods, or
+                      let an image run.
+
+
+                      A pull pod is deleted early when its node has no placeholder left, when a waiting
+                      pod needs its room or a placeholder its quota, and when the config stops being active.
+                      It restarts Karpenter''s consolidateAfter on its node, and one with requests restarts
+                      Cluster Autoscaler''s unneeded time. On such nodes the pauses between pull pods
+                      double without end, so that the node can still be removed.
+
+
+                      A node counts as cold again when an image leaves its list or it comes under disk
+                      pressure, and the operator pulls again once it has no pressure. A kubelet lists
+                      only its 50 largest images. For others, the operator asks again after 2 minutes,
+                      and doubles that up to 30. Under the capacityBuffer backend, the nodes are those
+                      on which bufferop''s model puts the virtual pods.'
                     properties:
                       images:
-                        description: Images to pull. A tag that a node already has is not pulled again.
+                        description: The images to pull. A tag that a node already has is not pulled again,
+                          so name versions or digests. At most 20 images are pulled in all, and only those
+                          that --allowed-images allows.
                         maxItems: 20
                         type: array
                         items:
@@ -1701,12 +1872,15 @@ spec:
                           type: string
                       fromWorkload:
                         default: false
-                        description: Also pull the images of bufferPods.workload's template, and follow
-                          its changes.
+                        description: Whether to pull the images of bufferPods.workload's template too,
+                          init containers included, and follow its changes. If the workload is in the
+                          config's namespace, its pull Secrets are used too.
                         type: boolean
                       maxConcurrent:
                         default: 5
-                        description: The most nodes that pull at once.
+                        description: The most nodes that pull at the same time for this config. The kubelet
+                          finishes a pull whose pod was deleted, so that node keeps its place for up to
+                          5 minutes.
                         maximum: 50
                         minimum: 1
                         type: integer
@@ -1744,7 +1918,7 @@ spec:
                   reconcileInterval:
                     default: 30
                     description: Seconds between checks when nothing happens, and between writes of statistics
-                      alone.
+                      alone. It is only a safety net, because events drive the operator's work.
                     maximum: 2147483647
                     minimum: 10
                     type: integer
@@ -1757,23 +1931,41 @@ spec:
                     type: integer
                   scaleDownCooldown:
                     default: 600
-                    description: Seconds from any change of a group's target to a fall.
+                    description: 'Seconds from any change of a group''s target to a fall. While a fall
+                      waits, the pods that have a node stay, but none is created above the wanted size
+                      and unscheduled ones are deleted. A computed size falls only to the highest value
+                      that was wanted during this time, and can fall up to a tenth of the cooldown late.
+
+
+                      Cooldowns apply to edits too, so set one to 0 along with an edit that must take
+                      effect now. They never delay the first fill, a replacement, suspend, a lowered cap,
+                      a share of the operator''s caps that comes free, a window that opens or closes,
+                      or switching anchors off. They are kept in the status, so they survive restarts,
+                      and a jump of the clock does not change them.'
                     maximum: 2147483647
                     minimum: 0
                     type: integer
                   enableNodeAnchor:
                     default: true
-                    description: false removes every anchor at once.
+                    description: Set this to false to remove every anchor immediately.
                     type: boolean
                   yieldToNonPreempting:
                     default: true
-                    description: Delete placeholders for a Pending pod that outranks them but has preemptionPolicy
-                      Never.
+                    description: 'Whether to delete placeholders for a Pending pod that outranks them
+                      but has preemptionPolicy Never. The operator deletes the fewest on one node that
+                      let the pod fit, and replaces them when the pod is bound, or within 60 s.
+
+
+                      Nothing is deleted for a pod that would not fit anyway. The operator does not look
+                      at pod affinity, spread constraints or volumes here, so it can be wrong. It therefore
+                      gives each pod room only once, and tries one pod of a controller first. If that
+                      pod does not use the room, the others get none for 10 minutes.'
                     type: boolean
                 default: {}
               schedules:
-                description: Windows of time in which other sizes apply. Where they overlap, the largest
-                  size wins.
+                description: Windows of time in which other sizes apply, whether larger or smaller. Where
+                  windows overlap, the largest size wins. An operator that starts inside a window applies
+                  it.
                 maxItems: 100
                 type: array
                 x-kubernetes-list-map-keys:
@@ -1787,14 +1979,20 @@ spec:
                   type: object
                   properties:
                     name:
-                      description: Names the window in status.
+                      description: The name of the window in the status.
                       maxLength: 63
                       pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$
                       type: string
                     start:
                       description: 'When the window opens, as five cron fields: minute, hour, day, month
-                        and weekday. Or a local date and time, such as 2027-01-01T19:45, for a window
-                        that opens once.'
+                        and weekday. For a window that opens once, give a local date and time, such as
+                        2027-01-01T19:45.
+
+
+                        A start that daylight saving skips happens when the clocks change, and one that
+                        it repeats happens once. A start whose hour is * follows the clock. As in cron,
+                        a start that sets both day fields takes either: `45 19 1 1 5` opens on 1 January
+                        and on every Friday of that month.'
                       maxLength: 256
                       type: string
                       x-kubernetes-validations:
@@ -1804,20 +2002,36 @@ spec:
                           ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9])?$'') && timestamp(self.substring(0,
                           10) + ''T00:00:00Z'').getFullYear() >= 2000'
                     duration:
-                      description: How long it stays open, such as 45m, 1h30m or 2d. It is elapsed time,
-                        not clock time.
+                      description: How long the window stays open, such as 45m, 1h30m or 2d, up to 366d.
+                        It is elapsed time, and not clock time.
                       maxLength: 32
                       pattern: ^(([0-9]{1,8}(?:\.[0-9]{1,9})?)(ms|s|m|h|d))+$
                       type: string
                     timeZone:
                       maxLength: 64
                       type: string
-                      description: The zone of start, such as Europe/Berlin. Left out, UTC.
+                      description: The time zone of start, such as Europe/Berlin. The default is UTC.
                     refill:
                       type: boolean
-                      description: 'false makes the room good for one use: each pod that the buffer is
-                        for, and that is created while the window is open, uses up its share. Left out,
-                        true.'
+                      description: 'Set this to false to make the room good for one use, so that each
+                        new pod uses up its share. The default is true.
+
+
+                        A pod counts if it was created since the window opened and belongs to bufferPods.workload.
+                        With no workload, it must match podSelector and land on a node in scope. It counts
+                        whether it preempted a placeholder or found free room, and under per in the domain
+                        where it lands. Pods count by their requests, rounded up, so three pods of 1 core
+                        use up two buffer pods of 2 cores, but a replica of the workload uses up one at
+                        most. A spare node is used up by the first such pod on it or, in a window with
+                        no buffer pods, by pods that add up to a node elsewhere.
+
+
+                        While a pod that fits some node in scope is Pending, the placeholders that it
+                        could take stay. A placeholder that is lost in any other way is replaced. The
+                        size never falls below what the config would keep without the window, and no cooldown
+                        applies. The room is given up when the window closes, even if the config is invalid
+                        then. Each opening starts afresh. A new leader goes on from the count in the status,
+                        and misses pods that came and went while there was no leader.'
                     bufferPods:
                       type: object
                       description: Sizes for the buffer pods while the window is open.
@@ -1826,16 +2040,16 @@ spec:
                           maximum: 10000
                           minimum: 0
                           type: integer
-                          description: Stands in for bufferPods.number.
+                          description: Replaces bufferPods.number.
                         max:
                           maximum: 10000
                           minimum: 0
                           type: integer
-                          description: Stands in for bufferPods.max. Under a computed strategy, no pods
-                            at all takes 0 here too.
+                          description: Replaces bufferPods.max. To have no pods under a computed strategy,
+                            set both this and number to 0.
                     nodeBuffer:
                       type: object
-                      description: Counts of spare nodes while the window is open.
+                      description: Counts of spare nodes while the window is open. They need spec.nodeBuffer.
                       properties:
                         count:
                           required:
@@ -1845,11 +2059,11 @@ spec:
                           x-kubernetes-validations:
                           - message: a percentage must be at most 100
                             rule: self.type != 'percentage' || self.value <= 100
-                          description: Stands in for nodeBuffer.count.
+                          description: Replaces nodeBuffer.count.
                           properties:
                             type:
-                              description: absolute is a number of nodes; percentage is of the busy nodes,
-                                rounded up.
+                              description: With absolute, value is a number of nodes. With percentage,
+                                it is a percentage of the busy nodes in scope, rounded up.
                               enum:
                               - absolute
                               - percentage
@@ -1885,11 +2099,11 @@ spec:
                                 x-kubernetes-validations:
                                 - message: a percentage must be at most 100
                                   rule: self.type != 'percentage' || self.value <= 100
-                                description: Stands in for that pool's count.
+                                description: Replaces that pool's count.
                                 properties:
                                   type:
-                                    description: absolute is a number of nodes; percentage is of the busy
-                                      nodes, rounded up.
+                                    description: With absolute, value is a number of nodes. With percentage,
+                                      it is a percentage of the busy nodes in scope, rounded up.
                                     enum:
                                     - absolute
                                     - percentage
@@ -1970,8 +2184,8 @@ spec:
                   type: object
                   properties:
                     type:
-                      description: Valid, Ready, Effective, CoolingDown, Limited or ImagesPulled, and
-                        Stalled while Valid is False.
+                      description: Valid, Ready, Effective, CoolingDown, Limited, ImagesPulled or Degraded,
+                        and Stalled while Valid is False.
                       type: string
                     status:
                       description: Whether it holds.
@@ -2040,7 +2254,7 @@ spec:
                       minimum: 0
                       type: integer
                     target:
-                      description: The size that the cooldowns allow.
+                      description: The size that the cooldowns allow. Places above wanted are not refilled.
                       minimum: 0
                       type: integer
                     current:
@@ -2357,8 +2571,12 @@ spec:
                         type: string
                   roomForPods:
                     type: integer
-                    description: How many more pods of the workload, or else of the buffer pods' shape,
-                      could start now.
+                    description: How many more pods could start at once now, with the placeholders' room
+                      counted as free. With bufferPods.workload it counts that workload's pods under all
+                      their constraints, is the least that the scheduler's choices can give, and is absent
+                      if a constraint is not modelled. Otherwise it counts pods of the buffer pods' shape
+                      and scope. It is counted once in each reconcileInterval, and within 5 s of a burst
+                      that takes a placeholder or 2% of the room.
                   cost:
                     required:
                     - perMonth
@@ -2366,13 +2584,23 @@ spec:
                     description: What the buffer costs as it stands, if spec.pricing is set.
                     properties:
                       perMonth:
-                        description: 730 hours of the running buffer pods' requests and the spare nodes'
-                          allocatable.
+                        description: The price of the room that is held, for a month of 730 hours. It
+                          covers the running buffer pods' requests and the spare nodes' allocatable.
                         type: number
                       nodesPerMonth:
                         type: number
-                        description: 'An estimate: 730 hours of the nodes that exist only for this config''s
-                          placeholders.'
+                        description: 'An estimate of what the buffer adds to the bill in 730 hours: the
+                          allocatable of the nodes that exist only for its placeholders. It is another
+                          view of the cost in perMonth, so do not add the two.
+
+
+                          A node counts if it has no workload pod. It also counts if, without placeholders,
+                          it is at most half requested and its pods all have controllers and fit on fuller
+                          nodes. Karpenter''s nodes have no such threshold. Configs share a node by what
+                          their placeholders take of it. The estimate is too high where a pool''s minimum
+                          or a disruption budget would keep the node anyway, or where a CapacityBuffer
+                          shares a node with another config. It can be too low in a large cluster, where
+                          it looks for room only on the config''s own nodes and 200 others.'
                       currency:
                         type: string
                         description: As in spec.pricing.

@@ -131,7 +131,7 @@ def _structural(schema: _Schema, definitions: dict[str, _Schema]) -> _Schema:
         elif key == "const":
             result["enum"] = [value]
         elif key == "description":
-            result[key] = " ".join(value.split())
+            result[key] = "\n\n".join(" ".join(each.split()) for each in value.split("\n\n"))
         elif key not in ("title", "additionalProperties") and value is not None:
             result[key] = value
     return result

@@ -17,10 +17,13 @@ class Per(Model):
     model_config = cel_rule(f"self.topologyKey != '{HOSTNAME_LABEL}'", _NOT_BY_HOST)
 
     topology_key: LabelKey
-    """The node label whose values are the domains, such as topology.kubernetes.io/zone."""
+    """The node label whose values are the domains, such as topology.kubernetes.io/zone. The
+    hostname is refused. While no node in scope has the label there is one group, so that a pool
+    with no nodes gets its first."""
     values: list[LabelValue] | None = Field(None, min_length=1, max_length=MAX_DOMAINS)
-    """The domains. Left out, those of the nodes in scope; one that loses its nodes is remembered
-    for a day."""
+    """The domains. State them for a zone that has no node yet. By default they are those of the
+    nodes in scope, and one that loses its nodes is remembered for a day or until the selector is
+    edited. A config may have 200 groups, towards which a per without values counts as 20."""
 
     @field_validator("topology_key")
     @classmethod

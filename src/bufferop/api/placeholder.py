@@ -51,7 +51,8 @@ class ResourceRequirements(Model):
     requests: QuantityMap = Field(default_factory=dict)
     """What one pod reserves, such as cpu: 500m and memory: 1Gi."""
     limits: QuantityMap = Field(default_factory=dict)
-    """Needed only under a quota on limits. A limit with no request is the request."""
+    """The limits of one pod. A limit with no request is also the request. A GPU request gets its
+    limit by itself, and so does any request where a quota or a LimitRange demands one."""
 
     @field_validator("requests", "limits")
     @classmethod
@@ -84,14 +85,18 @@ class BufferPod(Model):
     tolerations: Tolerations | None = None
     """Taints to tolerate. The top-level tolerations are not inherited."""
     affinity: Affinity | None = None
-    """Node and pod affinity, as in a Pod."""
+    """Node and pod affinity, as in a Pod. Preemption frees only one node, so it cannot lift
+    required anti-affinity on any key but kubernetes.io/hostname. Such a term may select only the
+    config's own pods, or the config is refused with BlocksOtherPods."""
     topology_spread_constraints: list[TopologySpreadConstraint] | None = Field(None, max_length=20)
-    """How to spread the buffer pods, as in a Pod."""
+    """How to spread the buffer pods, as in a Pod. A constraint with no labelSelector counts the
+    config's buffer pods. Surplus pods are removed from the fullest zone or host first."""
 
 
 class NodeAnchor(Model):
     resources: ResourceRequirements | None = None
-    """Anchors request zero, or a LimitRange's minimum. Set this for a policy that asks for more."""
+    """Anchors request zero, or a LimitRange's minimum. Set this only for an admission policy that
+    asks for more. An anchor that fills its node replaces the amounts that it measures."""
     priority_class_name: ObjectName | None = None
     """Replaces the top-level class."""
     node_selector: LabelMap | None = None
@@ -122,11 +127,15 @@ class PullResources(ResourceRequirements):
 
 class PrePull(Model):
     images: list[Image] = Field(default_factory=list, max_length=MAX_PULLED_IMAGES)
-    """Images to pull. A tag that a node already has is not pulled again."""
+    """The images to pull. A tag that a node already has is not pulled again, so name versions or
+    digests. At most 20 images are pulled in all, and only those that --allowed-images allows."""
     from_workload: bool = False
-    """Also pull the images of bufferPods.workload's template, and follow its changes."""
+    """Whether to pull the images of bufferPods.workload's template too, init containers included,
+    and follow its changes. If the workload is in the config's namespace, its pull Secrets are used
+    too."""
     max_concurrent: int = Field(5, ge=1, le=50)
-    """The most nodes that pull at once."""
+    """The most nodes that pull at the same time for this config. The kubelet finishes a pull whose
+    pod was deleted, so that node keeps its place for up to 5 minutes."""
     resources: PullResources | None = None
     """Of each container of a pull pod, which requests zero or a LimitRange's minimum. Set this only
     for an admission policy that asks for more."""
@@ -134,21 +143,30 @@ class PrePull(Model):
 
 class PlaceholderPod(Model):
     image: Image | None = None
-    """An image that does nothing. Left out, the operator's --placeholder-image."""
+    """An image that does nothing. The default is the operator's --placeholder-image. It runs on a
+    read-only file system as user 65535. Where admission refuses that user, as OpenShift's
+    restricted-v2 does, it runs as the non-root user that the namespace assigns."""
     resources: ResourceRequirements | None = None
     """The shape of one buffer pod, unless bufferPod states it. Anchors never use this. Left out,
     the adaptive strategy learns it."""
     priority_class_name: ObjectName | None = None
-    """A class below 0 and below the cluster's default. Left out, buffer-priority-low for buffer
-    pods and buffer-priority-anchor for anchors."""
+    """A class whose value is below 0 and below the cluster's default. The default is
+    buffer-priority-low (-10) for buffer pods, and buffer-priority-anchor (-9) for anchors. Cluster
+    Autoscaler ignores pods below -10.
+
+    If a PriorityClass or a pod ranks below this class, new placeholders get the class of the same
+    name with the suffix -nonpreempting, so that they evict no real pod. The install has
+    buffer-priority-low-nonpreempting. A class that is made anew with another value replaces its
+    placeholders."""
     node_selector: LabelMap | None = None
     """Labels that a node must have. Buffer pods drop this when bufferPod is present."""
     tolerations: Tolerations | None = None
     """Taints to tolerate. Buffer pods drop these when bufferPod is present."""
     labels: LabelMap = Field(default_factory=dict)
-    """More labels for every placeholder."""
+    """More labels for every placeholder. The operator's own keys are refused."""
     annotations: dict[MapKey, str] = Field(default_factory=dict, max_length=MAX_ITEMS)
-    """More annotations for every placeholder."""
+    """More annotations for every placeholder. The operator's own keys are refused, and
+    karpenter.sh/do-not-disrupt gets a warning."""
     image_pull_secrets: list[SecretReference] | None = Field(None, max_length=MAX_ITEMS)
     """Secrets for pulling the image, and those of prePull."""
     scheduler_name: ObjectName | None = None
@@ -156,11 +174,32 @@ class PlaceholderPod(Model):
     runtime_class_name: ObjectName | None = None
     """A RuntimeClass for every placeholder."""
     buffer_pod: BufferPod | None = None
-    """Settings for buffer pods alone."""
+    """Settings for buffer pods alone. When this section is present, buffer pods drop the top-level
+    nodeSelector and tolerations, even if it has none of its own. The status warns when that drops
+    something."""
     node_anchor: NodeAnchor | None = None
     """Settings for anchors alone."""
     pre_pull: PrePull | None = None
-    """Images to pull onto each node on which a placeholder runs. Their code is never run."""
+    """Images to pull onto each node on which a placeholder runs. Changing them replaces no
+    placeholder.
+
+    On a node that does not list them all, the operator creates a pull pod with a container for each
+    image. Each container mounts a volume at a subPathExpr that cannot be expanded, so the kubelet
+    pulls the image and then stops with CreateContainerConfigError. The image's code never runs. The
+    pod has the anchors' PriorityClass, is pinned to its node, causes no scale-up and counts towards
+    no cap. It is not created if admission would change its owner or affinity, raise its priority to
+    that of real pods, or let an image run.
+
+    A pull pod is deleted early when its node has no placeholder left, when a waiting pod needs its
+    room or a placeholder its quota, and when the config stops being active. It restarts Karpenter's
+    consolidateAfter on its node, and one with requests restarts Cluster Autoscaler's unneeded time.
+    On such nodes the pauses between pull pods double without end, so that the node can still be
+    removed.
+
+    A node counts as cold again when an image leaves its list or it comes under disk pressure, and
+    the operator pulls again once it has no pressure. A kubelet lists only its 50 largest images.
+    For others, the operator asks again after 2 minutes, and doubles that up to 30. Under the
+    capacityBuffer backend, the nodes are those on which bufferop's model puts the virtual pods."""
 
     @field_validator("labels", "annotations")
     @classmethod

@@ -56,21 +56,22 @@ class Openings:
 
 class ScheduledPods(Model):
     number: int | None = Field(None, ge=0, le=MAX_BUFFER_PODS)
-    """Stands in for bufferPods.number."""
+    """Replaces bufferPods.number."""
     max: int | None = Field(None, ge=0, le=MAX_BUFFER_PODS)
-    """Stands in for bufferPods.max. Under a computed strategy, no pods at all takes 0 here too."""
+    """Replaces bufferPods.max. To have no pods under a computed strategy, set both this and number
+    to 0."""
 
 
 class ScheduledPool(Model):
     name: LabelSafeName
     """A pool of nodeBuffer.nodePools."""
     count: Count
-    """Stands in for that pool's count."""
+    """Replaces that pool's count."""
 
 
 class ScheduledNodes(Model):
     count: Count | None = None
-    """Stands in for nodeBuffer.count."""
+    """Replaces nodeBuffer.count."""
     node_pools: list[ScheduledPool] = Field(
         default_factory=list, max_length=MAX_ITEMS, json_schema_extra=keyed_by("name")
     )
@@ -85,21 +86,40 @@ class ScheduledNodes(Model):
 
 class Schedule(Model):
     name: LabelSafeName
-    """Names the window in status."""
+    """The name of the window in the status."""
     start: str = Field(max_length=256, json_schema_extra=_DATE_RULE)
-    """When the window opens, as five cron fields: minute, hour, day, month and weekday. Or a local
-    date and time, such as 2027-01-01T19:45, for a window that opens once."""
+    """When the window opens, as five cron fields: minute, hour, day, month and weekday. For a
+    window that opens once, give a local date and time, such as 2027-01-01T19:45.
+
+    A start that daylight saving skips happens when the clocks change, and one that it repeats
+    happens once. A start whose hour is * follows the clock. As in cron, a start that sets both day
+    fields takes either: `45 19 1 1 5` opens on 1 January and on every Friday of that month."""
     duration: str = Field(max_length=32, json_schema_extra={"pattern": PATTERN})
-    """How long it stays open, such as 45m, 1h30m or 2d. It is elapsed time, not clock time."""
+    """How long the window stays open, such as 45m, 1h30m or 2d, up to 366d. It is elapsed time, and
+    not clock time."""
     time_zone: str | None = Field(None, max_length=64)
-    """The zone of start, such as Europe/Berlin. Left out, UTC."""
+    """The time zone of start, such as Europe/Berlin. The default is UTC."""
     refill: bool | None = None
-    """false makes the room good for one use: each pod that the buffer is for, and that is created
-    while the window is open, uses up its share. Left out, true."""
+    """Set this to false to make the room good for one use, so that each new pod uses up its share.
+    The default is true.
+
+    A pod counts if it was created since the window opened and belongs to bufferPods.workload. With
+    no workload, it must match podSelector and land on a node in scope. It counts whether it
+    preempted a placeholder or found free room, and under per in the domain where it lands. Pods
+    count by their requests, rounded up, so three pods of 1 core use up two buffer pods of 2 cores,
+    but a replica of the workload uses up one at most. A spare node is used up by the first such pod
+    on it or, in a window with no buffer pods, by pods that add up to a node elsewhere.
+
+    While a pod that fits some node in scope is Pending, the placeholders that it could take stay. A
+    placeholder that is lost in any other way is replaced. The size never falls below what the
+    config would keep without the window, and no cooldown applies. The room is given up when the
+    window closes, even if the config is invalid then. Each opening starts afresh. A new leader goes
+    on from the count in the status, and misses pods that came and went while there was no
+    leader."""
     buffer_pods: ScheduledPods | None = None
     """Sizes for the buffer pods while the window is open."""
     node_buffer: ScheduledNodes | None = None
-    """Counts of spare nodes while the window is open."""
+    """Counts of spare nodes while the window is open. They need spec.nodeBuffer."""
 
     @field_validator("start")
     @classmethod

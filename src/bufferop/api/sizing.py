@@ -35,7 +35,9 @@ Step = Annotated[list[Annotated[int, Field(ge=0, le=10**9)]], Field(min_length=2
 
 class Auto(Model):
     watermark: int = Field(20, ge=1, le=90)
-    """The percentage of demand plus buffer to keep free."""
+    """The percentage of demand plus buffer to keep free. Demand is what the workload pods on nodes
+    in scope request. The size is demand * watermark / (100 - watermark), divided by one buffer
+    pod's request, for whichever requested resource gives the most pods."""
 
 
 class Adaptive(Model):
@@ -53,9 +55,10 @@ class Linear(Model):
     nodes_per_replica: Ratio | None = None
     """One buffer pod for every so many nodes. Fractions are exact, and 0 turns it off."""
     cores_per_replica: Ratio | None = None
-    """One buffer pod for every so many cores. The larger of the two results counts."""
+    """One buffer pod for every so many cores of allocatable CPU, which is summed and rounded up.
+    The larger of the two results counts."""
     prevent_single_point_failure: bool | None = None
-    """At least 2 buffer pods when more than one node is counted."""
+    """Whether to keep at least 2 buffer pods when more than one node is counted."""
 
     @model_validator(mode="after")
     def _has_a_ratio(self) -> Self:
@@ -82,14 +85,16 @@ class Proportional(Model):
     model_config = cel_rule("has(self.linear) != has(self.ladder)", "set either linear or ladder")
 
     basis: Literal["busy", "all"] = "busy"
-    """busy counts only nodes with a workload pod. all counts as cluster-proportional-autoscaler
-    does, the nodes that the buffer causes included."""
+    """With busy, only nodes that have a workload pod are counted, so the size falls with the load.
+    With all, the nodes that the buffer itself causes are counted too, as
+    cluster-proportional-autoscaler does."""
     node_selector: LabelMap | None = None
-    """The nodes to count, whatever their taints; {} is all. Left out, the buffer pods' scope."""
+    """The nodes to count, whatever their taints. {} is every node. By default, the nodes in the
+    buffer pods' scope are counted."""
     include_unschedulable_nodes: bool | None = None
-    """Also count nodes that are cordoned or not Ready."""
+    """Whether to count nodes that are cordoned or not Ready too."""
     linear: Linear | None = None
-    """A size in proportion to the count."""
+    """A size in proportion to the count. Set either this or ladder."""
     ladder: Ladder | None = None
     """A size that goes up in steps."""
 
@@ -109,21 +114,31 @@ class WorkloadReference(Model):
     )
 
     api_group: ApiGroup | None = None
-    """Left out, apps, or batch for a CronJob."""
+    """The API group of the kind. The default is apps, or batch for a CronJob."""
     kind: Kind | None = None
-    """Left out, Deployment. Also StatefulSet and CronJob, and with rights to it, any kind with a
-    scale subresource and a pod template, such as Rollout."""
+    """Deployment, which is the default, StatefulSet, CronJob or another kind, such as Rollout. Any
+    namespaced kind works that has a scale subresource, and a pod template at spec.template or in a
+    Deployment that spec.workloadRef names. The operator needs rights to such a kind, and watches at
+    most 16 of them.
+
+    For a CronJob, room is made before each run and the run uses it up. What is left 5 minutes after
+    the run was due is given up. The config follows the CronJob's template, schedule, timeZone (or
+    else UTC) and suspend. A schedule of @every is refused, and a Job that you start by hand is not
+    a run."""
     name: ObjectName
     """The workload's name."""
     namespace: ObjectName | None = None
-    """Left out, the config's own."""
+    """The workload's namespace. The default is the config's own."""
     percentage: int | None = Field(None, ge=0, le=1000)
-    """For the workload strategy: buffer pods as a percentage of its replicas, rounded up. For a
-    CronJob under any strategy: of its parallelism, and 100 if left out."""
+    """Under the workload strategy, the number of buffer pods as a percentage of the workload's
+    replicas, rounded up. For a CronJob under any strategy, it is a percentage of the job's
+    parallelism, and 100 by default."""
     lead_time: str | None = Field(None, max_length=32, json_schema_extra={"pattern": PATTERN})
-    """For a CronJob: how long before each run its room is made, such as 15m. Left out, 10m."""
+    """For a CronJob, how long before each run its room is made, such as 15m. The default is 10m. If
+    runs are closer together than this, the buffer refills as an ordinary one does."""
     round_down: bool | None = None
-    """Round the percentage down, as Cluster Autoscaler up to 1.36 does for a CapacityBuffer."""
+    """Whether to round the percentage down, as Cluster Autoscaler up to 1.36 does for a
+    CapacityBuffer."""
 
     @field_validator("lead_time")
     @classmethod
@@ -170,27 +185,62 @@ class BufferPods(Model):
     """fixed keeps number pods. auto follows the requests of workload pods, proportional the
     nodes, and workload the replicas of one workload. adaptive learns the size that meets a goal."""
     backend: Literal["pods", "capacityBuffer"] | None = None
-    """What holds the room: pause pods, or virtual pods inside an autoscaler that supports
-    CapacityBuffer. Left out, pods."""
+    """What holds the room. With pods, the default, it is pause pods. With capacityBuffer it is
+    virtual pods inside an autoscaler that supports CapacityBuffer. Each group is then a PodTemplate
+    and a CapacityBuffer, and anchors stay real pods.
+
+    For virtual pods, Ready comes from bufferop's model of where they fit, and under Karpenter it
+    never counts more than Karpenter does. They use up no ResourceQuota, and only Cluster Autoscaler
+    from 1.35 cuts them to one, by their requests. An edit of the shape applies to the whole buffer
+    at the same time. The PodTemplate holds the pod as admission leaves it, except for Cluster
+    Autoscaler from 1.36, which runs admission itself.
+
+    A switch in either direction keeps the nodes and buys none: the old backend goes once the new
+    one has been accepted. The commands plan and simulate count virtual pods as real ones."""
     max: int = Field(200, ge=0, le=MAX_BUFFER_PODS)
-    """The most that a computed strategy may ask for. It never cuts below number."""
+    """The most pods that a computed strategy may ask for. It never cuts below number."""
     limits: QuantityMap | None = None
-    """The most that all buffer pods together may request, of any resource. It beats number."""
+    """The most that all buffer pods together may request, of any resource. It applies last, so it
+    can cut below number. Under per it cuts the largest groups first: room for 10 pods, where zones
+    ask for 2, 6 and 9, gives 2, 4 and 4."""
     per: Per | None = None
-    """A group in each zone or other domain. number and max are then for each, and limits for all
-    together."""
+    """Keep a separate group in each zone, or for each value of another node label. Each value is
+    called a domain. number and max then apply to each domain, in schedules too, and limits applies
+    to all of them together.
+
+    The strategies auto, proportional and adaptive go by the demand, the nodes or the history of
+    each domain. The workload strategy gives each an equal share, rounded up. Spread constraints on
+    the same key are left out of the pods. Turning per on or off replaces the pods a tenth at a
+    time, with no cooldown, and an adaptive buffer keeps what it has learned.
+
+    kubectl scale sets the number for each domain, while status.replicas is the sum, so a
+    HorizontalPodAutoscaler on the config will overshoot."""
     pod_selector: LabelSelector | None = None
-    """The workload pods that auto, adaptive, refill and the start metrics count. Left out, all in
-    scope."""
+    """Which workload pods count for the auto and adaptive strategies, for windows that do not
+    refill, and for the metrics of starts. By default, all pods in scope count."""
     auto: Auto | None = None
     """Settings of the auto strategy."""
     proportional: Proportional | None = None
-    """Settings of the proportional strategy, named as in cluster-proportional-autoscaler."""
+    """Settings of the proportional strategy. The names and rules are those of
+    cluster-proportional-autoscaler, with number and max as its min and max. Unlike there, zero pods
+    are allowed, a max of 0 means none, and fractions are exact."""
     adaptive: Adaptive | None = None
     """Settings of the adaptive strategy."""
     workload: WorkloadReference | None = None
-    """Under any strategy, buffer pods copy the requests and the placement of this workload's
-    pods, unless placeholderPod.bufferPod states them."""
+    """Under any strategy, buffer pods copy this workload's youngest pod as it was admitted, with
+    its sidecars, defaults and overhead, unless placeholderPod.bufferPod states otherwise. If it has
+    no pod, its template has changed or that pod was resized, they copy a dry run of the template,
+    which is repeated every 5 minutes. Replicas that differ by up to a tenth replace no buffer pod,
+    as long as the larger one fits in the room that is held.
+
+    They copy requests, the node selector, node affinity, tolerations, the scheduler, host ports,
+    spread constraints with DoNotSchedule, and required anti-affinity on the host. Host ports need a
+    namespace whose Pod Security level allows them.
+
+    They do not copy preferences among pods, volume claims, or anti-affinity on a key wider than the
+    host, though the room is counted under the latter. Required pod affinity, DRA devices and
+    constraints on two keys wider than the host are not modelled: Effective is then False, and no
+    room is reported."""
 
     @field_validator("limits")
     @classmethod

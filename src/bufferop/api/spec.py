@@ -48,15 +48,31 @@ class Pricing(Model):
 
 class Control(Model):
     reconcile_interval: int = Field(30, ge=10, le=_MAX_SECONDS)
-    """Seconds between checks when nothing happens, and between writes of statistics alone."""
+    """Seconds between checks when nothing happens, and between writes of statistics alone. It is
+    only a safety net, because events drive the operator's work."""
     scale_up_cooldown: int = Field(300, ge=0, le=_MAX_SECONDS)
     """Seconds from one rise of a group's target to the next. Replacements never wait."""
     scale_down_cooldown: int = Field(600, ge=0, le=_MAX_SECONDS)
-    """Seconds from any change of a group's target to a fall."""
+    """Seconds from any change of a group's target to a fall. While a fall waits, the pods that have
+    a node stay, but none is created above the wanted size and unscheduled ones are deleted. A
+    computed size falls only to the highest value that was wanted during this time, and can fall up
+    to a tenth of the cooldown late.
+
+    Cooldowns apply to edits too, so set one to 0 along with an edit that must take effect now. They
+    never delay the first fill, a replacement, suspend, a lowered cap, a share of the operator's
+    caps that comes free, a window that opens or closes, or switching anchors off. They are kept in
+    the status, so they survive restarts, and a jump of the clock does not change them."""
     enable_node_anchor: bool = True
-    """false removes every anchor at once."""
+    """Set this to false to remove every anchor immediately."""
     yield_to_non_preempting: bool = True
-    """Delete placeholders for a Pending pod that outranks them but has preemptionPolicy Never."""
+    """Whether to delete placeholders for a Pending pod that outranks them but has preemptionPolicy
+    Never. The operator deletes the fewest on one node that let the pod fit, and replaces them when
+    the pod is bound, or within 60 s.
+
+    Nothing is deleted for a pod that would not fit anyway. The operator does not look at pod
+    affinity, spread constraints or volumes here, so it can be wrong. It therefore gives each pod
+    room only once, and tries one pod of a controller first. If that pod does not use the room, the
+    others get none for 10 minutes."""
 
 
 class Spec(Model):
@@ -71,17 +87,26 @@ class Spec(Model):
     )
 
     buffer_pods: BufferPods
-    """Pods that reserve CPU, memory or GPUs until a real pod needs them."""
+    """Buffer pods are placeholders that reserve CPU, memory or GPUs until a real pod needs them."""
     node_buffer: NodeBuffer | None = None
-    """Anchors: pods that request nothing and keep whole nodes. Left out, there are none."""
+    """Anchors are placeholders that keep whole nodes. Without this section there are none."""
     placeholder_pod: PlaceholderPod | None = None
-    """What buffer pods and anchors look like, and where they run."""
+    """What buffer pods and anchors look like, and where they run. Each kind takes a field from its
+    own section (bufferPod or nodeAnchor), then for buffer pods from bufferPods.workload, and then
+    from the top level.
+
+    After an edit, the operator tries the new pod in a dry run. It then replaces the placeholders a
+    tenth at a time, deleting first, and pauses until the new pods run. A mistyped image therefore
+    costs a tenth of the buffer. If an edit leaves no node in scope for a size that follows the
+    scope, or makes one pod larger than bufferPods.limits, the group stays as it is and its status
+    says so."""
     control: Control = Field(default_factory=Control, json_schema_extra={"default": {}})
     """Cooldowns and switches."""
     schedules: list[Schedule] = Field(
         default_factory=list, max_length=MAX_ITEMS, json_schema_extra=keyed_by("name")
     )
-    """Windows of time in which other sizes apply. Where they overlap, the largest size wins."""
+    """Windows of time in which other sizes apply, whether larger or smaller. Where windows overlap,
+    the largest size wins. An operator that starts inside a window applies it."""
     pricing: Pricing | None = None
     """Prices, for the cost in status and metrics. They decide nothing."""
     suspend: bool = False

@@ -20,8 +20,8 @@ class _StatusModel(Model):
 
 class Condition(_StatusModel):
     type: str
-    """Valid, Ready, Effective, CoolingDown, Limited or ImagesPulled, and Stalled while Valid is
-    False."""
+    """Valid, Ready, Effective, CoolingDown, Limited, ImagesPulled or Degraded, and Stalled while
+    Valid is False."""
     status: Literal["True", "False", "Unknown"]
     """Whether it holds."""
     reason: str = Field(default_factory=str)
@@ -58,7 +58,7 @@ class GroupStatus(_StatusModel):
     wanted: int = Field(ge=0)
     """The size that the rules ask for now."""
     target: int = Field(ge=0)
-    """The size that the cooldowns allow."""
+    """The size that the cooldowns allow. Places above wanted are not refilled."""
     current: int
     """Pods that exist and are not terminating, Pending ones included."""
     ready: int
@@ -179,9 +179,19 @@ class ResourceStatistics(_StatusModel):
 
 class Cost(_StatusModel):
     per_month: float
-    """730 hours of the running buffer pods' requests and the spare nodes' allocatable."""
+    """The price of the room that is held, for a month of 730 hours. It covers the running buffer
+    pods' requests and the spare nodes' allocatable."""
     nodes_per_month: float | None = None
-    """An estimate: 730 hours of the nodes that exist only for this config's placeholders."""
+    """An estimate of what the buffer adds to the bill in 730 hours: the allocatable of the nodes
+    that exist only for its placeholders. It is another view of the cost in perMonth, so do not add
+    the two.
+
+    A node counts if it has no workload pod. It also counts if, without placeholders, it is at most
+    half requested and its pods all have controllers and fit on fuller nodes. Karpenter's nodes have
+    no such threshold. Configs share a node by what their placeholders take of it. The estimate is
+    too high where a pool's minimum or a disruption budget would keep the node anyway, or where a
+    CapacityBuffer shares a node with another config. It can be too low in a large cluster, where it
+    looks for room only on the config's own nodes and 200 others."""
     currency: str | None = None
     """As in spec.pricing."""
 
@@ -194,7 +204,11 @@ class Statistics(_StatusModel):
     memory: ResourceStatistics | None = None
     """Memory, as quantities."""
     room_for_pods: int | None = None
-    """How many more pods of the workload, or else of the buffer pods' shape, could start now."""
+    """How many more pods could start at once now, with the placeholders' room counted as free. With
+    bufferPods.workload it counts that workload's pods under all their constraints, is the least
+    that the scheduler's choices can give, and is absent if a constraint is not modelled. Otherwise
+    it counts pods of the buffer pods' shape and scope. It is counted once in each
+    reconcileInterval, and within 5 s of a burst that takes a placeholder or 2% of the room."""
     cost: Cost | None = None
     """What the buffer costs as it stands, if spec.pricing is set."""
 

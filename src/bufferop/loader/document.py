@@ -11,11 +11,15 @@ Severity = Literal["error", "warning"]
 @dataclass(frozen=True)
 class Problem:
     file: str
+    """The name of the file."""
     line: int | None
+    """The line in that file, if it is known."""
     message: str
-    """What is wrong, and the fix."""
+    """What is wrong, and how to correct it."""
     field: str | None = None
+    """The path of the field."""
     severity: Severity = "error"
+    """Only an error makes a file invalid."""
 
     def place(self) -> tuple[str, int]:
         return self.file, self.line or 0

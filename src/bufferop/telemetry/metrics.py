@@ -30,8 +30,15 @@ _CONFIG = ("config_namespace", "config")
 _GROUP = (*_CONFIG, "type", "pool")
 _DOMAIN = (*_GROUP, "domain")
 _READ_AT_EACH_SCRAPE: dict[str, tuple[str, tuple[str, ...]]] = {
-    "placeholder_pods_current": ("Placeholders that exist, Pending ones included.", _GROUP),
-    "placeholder_pods_desired": ("The number of placeholders that the cooldowns allow.", _GROUP),
+    "placeholder_pods_current": (
+        "Placeholders that exist and are not terminating, Pending ones included.",
+        _GROUP,
+    ),
+    "placeholder_pods_desired": (
+        "Placeholders that should exist. It is the target, less any empty places above the"
+        " wanted size, which are not refilled while a fall waits for its cooldown.",
+        _GROUP,
+    ),
     "placeholder_pods_ready": ("Placeholders that run on a usable node.", _GROUP),
     "placeholder_pods_used": ("Placeholders used up, in a window that does not refill.", _GROUP),
     "condition": (
@@ -40,20 +47,52 @@ _READ_AT_EACH_SCRAPE: dict[str, tuple[str, tuple[str, ...]]] = {
     ),
     "domain_placeholder_pods_desired": ("The desired placeholders of one domain.", _DOMAIN),
     "domain_placeholder_pods_ready": ("The ready placeholders of one domain.", _DOMAIN),
-    "preemptions_total": ("Placeholders whose room a real pod took.", _GROUP),
+    "preemptions_total": (
+        "Placeholders whose room a real pod took, including those that the operator deleted for"
+        " a burst. Kubernetes before 1.26 does not mark them, so there any that somebody else"
+        " deleted from a usable node counts. It stays at zero for virtual pods.",
+        _GROUP,
+    ),
     "workload_starts_total": ("Workload pods bound in a config's scope.", (*_CONFIG, "start")),
-    "workload_waits_total": ("Workload pods that waited for a node.", ("reason", *_CONFIG)),
-    "cost_per_month": ("What a buffer costs as it stands.", (*_CONFIG, "currency")),
-    "node_cost_per_month": ("What the nodes cost that exist only for it.", (*_CONFIG, "currency")),
-    "cost_total": ("What a buffer's room has cost.", (*_CONFIG, "currency")),
-    "node_cost_total": ("What the nodes have cost that exist only for it.", (*_CONFIG, "currency")),
-    "starts_saved_total": ("Starts that would have waited without the buffer.", _CONFIG),
-    "cluster_workload_starts_total": ("Workload pods bound anywhere.", ("start",)),
+    "workload_waits_total": (
+        "Workload pods that waited for a node, by the reason and by the config that came"
+        " closest to starting them. The config is empty if none did.",
+        ("reason", *_CONFIG),
+    ),
+    "cost_per_month": (
+        "What the room that a buffer holds now costs in a month.",
+        (*_CONFIG, "currency"),
+    ),
+    "node_cost_per_month": (
+        "What the nodes that exist only for a buffer cost in a month.",
+        (*_CONFIG, "currency"),
+    ),
+    "cost_total": (
+        "What a buffer's room has cost. The placeholders of an invalid config go on counting,"
+        " at the last prices that this leader could read.",
+        (*_CONFIG, "currency"),
+    ),
+    "node_cost_total": (
+        "What the nodes that exist only for a buffer have cost.",
+        (*_CONFIG, "currency"),
+    ),
+    "starts_saved_total": (
+        "Instant starts that took room which a buffer held, where no other free room would have"
+        " done. Each is credited to the config that gave most of the room.",
+        _CONFIG,
+    ),
+    "cluster_workload_starts_total": (
+        "Workload pods bound anywhere. It gives a baseline before any buffer exists.",
+        ("start",),
+    ),
     "cluster_cpu_total_cores": ("Allocatable CPU of Ready, schedulable nodes.", ()),
     "cluster_cpu_available_cores": ("Allocatable CPU, less all pods but placeholders.", ()),
     "cluster_memory_total_bytes": ("Allocatable memory of Ready, schedulable nodes.", ()),
     "cluster_memory_available_bytes": ("Allocatable memory, less all pods but placeholders.", ()),
-    "cache_age_seconds": ("Time since the last sign that a cache is current.", ("resource",)),
+    "cache_age_seconds": (
+        "Time since the last sign that a watch is current. It is under 35 when all is well.",
+        ("resource",),
+    ),
     "queue_depth": ("Configs that wait to be reconciled.", ()),
 }
 
@@ -98,7 +137,8 @@ class Metrics(Collector):
         )
         self.startup_duration = Histogram(
             f"{_PREFIX}workload_startup_duration_seconds",
-            "How long a workload pod took from its creation until it ran.",
+            "How long a workload pod took until it ran, from its creation or the lifting of its"
+            " scheduling gates. Image pulls and init containers are included.",
             ["start"],
             buckets=_STARTUP_BUCKETS,
             registry=registry,

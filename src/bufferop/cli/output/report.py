@@ -25,9 +25,11 @@ class Report(Struct, rename="camel", kw_only=True):
 
 class FindingReport(Report):
     reason: str
-    """One word that scripts can rely on."""
+    """One of the reasons that a condition can have. Scripts can rely on it."""
     message: str
+    """What is the case, and what to do about it."""
     severity: Severity
+    """An error makes the config invalid, and unfilled keeps it from being Ready."""
 
 
 def finding_reports(findings: Iterable[Finding]) -> list[FindingReport]:
@@ -40,34 +42,53 @@ def finding_reports(findings: Iterable[Finding]) -> list[FindingReport]:
 
 class Window(Report, kw_only=True):
     name: str
+    """The name of the schedule."""
     time_zone: str
+    """The time zone of its start."""
     refill: bool
+    """Whether the buffer refills while the window is open."""
     open: bool
+    """Whether the window is open now."""
     until: datetime | None
-    """When it closes, or opens. None if that is not in sight."""
+    """When it next closes or opens, or null if that is not in sight."""
 
 
 class Cooldown(Report, kw_only=True):
     direction: Literal["up", "down"]
+    """Whether a rise or a fall is waiting."""
     until: datetime
+    """When the cooldown ends."""
 
 
 class GroupReport(Report, kw_only=True):
     type: Literal["buffer-pod", "node-anchor"]
+    """The kind of placeholder."""
     anchor: Literal["spare", "hold"] | None
+    """The kind of anchor."""
     pool: str | None
+    """The entry of nodePools that the anchors are for."""
     domain: str | None
+    """Under per, the zone or other domain that the group is in."""
     shape: int | None
     requests: dict[str, str]
-    """Of one pod."""
+    """What one placeholder requests, as quantities."""
     wanted: int
+    """The size that the rules ask for now. In a plan, this and the next counts are as the operator
+    would first see them."""
     target: int
+    """The size that the cooldowns allow."""
     current: int
+    """Pods that exist and are not terminating, Pending ones included."""
     ready: int
+    """Pods that run on a usable node."""
     outdated: int
+    """Pods of an earlier template that are still to be replaced."""
     used: int
+    """Placeholders that real pods have used up, in a window that does not refill."""
     explanation: str
+    """The arithmetic behind wanted."""
     cooldown: Cooldown | None
+    """The cooldown that a change of size is waiting for."""
 
     @property
     def key(self) -> GroupKey:
@@ -117,17 +138,23 @@ class LeftOut(Report):
     """What cannot be told with these credentials."""
 
     keys: tuple[str, ...]
-    """Those of the item that are null or incomplete for it."""
+    """The keys of the item that are null or incomplete for this reason, such as extraNodes or
+    groups.create. With groups, a whole group is missing."""
     figure: str
+    """The missing figure, in words."""
     needs: list[str]
-    """The missing rights."""
+    """The rights that it needs."""
 
 
 class PrePullReport(Report, kw_only=True):
     images: list[str]
+    """The images that are pulled."""
     nodes: int
+    """The nodes on which a placeholder runs."""
     warm_nodes: int
+    """Those that had every image when the operator last reported."""
     failed_nodes: int
+    """Those on which the last pull had failed by then."""
 
 
 def pre_pull_of(of_config: Status) -> PrePullReport | None:

@@ -15,75 +15,109 @@ from bufferop.cli.output.report import (
 
 class GroupForecast(GroupReport, kw_only=True):
     create: int | None = 0
+    """The pods that would be created before any cooldown ends."""
     delete: int | None = 0
+    """The pods that would be deleted before any cooldown ends."""
     settles_at: int | None = 0
     """The size once the cooldowns have ended and the nodes have come."""
 
 
 class CostRange(Report, kw_only=True):
     low: float
-    """With nodes that are no larger than their pods need."""
+    """The cost with nodes that are no larger than their pods need."""
     high: float | None
-    """With nodes like those that exist, or None if some pods fit none of those."""
+    """The cost with nodes like today's, or null if some pods fit none of those."""
 
 
 class WindowCost(Report, kw_only=True):
     name: str
+    """The name of the schedule."""
     seconds: float
+    """How long the window is open."""
     extra: float
     """What the whole window adds to the bill. It is negative for one that lowers a size."""
 
 
 class CostForecast(Report, kw_only=True):
     currency: str | None
+    """As in spec.pricing or --price."""
     per_month: float
+    """What the room would cost in a month once it is held. New nodes are taken to be like today's,
+    here and below."""
     per_month_before: float
+    """What the room that is held now costs in a month."""
     per_month_over_schedules: float | None
+    """The mean of perMonth over the recurring windows of the next four weeks."""
     nodes_per_month: float | None
-    """The nodes, new or not, that will exist only for its placeholders."""
+    """The monthly cost of the nodes, new or not, that would exist only for placeholders."""
     extra_nodes_per_month: float | None
+    """The monthly cost of the nodes that would be added."""
     per_month_range: CostRange | None = None
+    """The range of perMonth, where Karpenter chooses the size of spare nodes."""
     extra_nodes_per_month_range: CostRange | None = None
-    """Each range is None unless Karpenter's choice of nodes bears on the figure."""
+    """The range of extraNodesPerMonth, where Karpenter chooses the nodes."""
     one_date_windows: list[WindowCost]
-    """Those that are not over. The average over the schedules leaves them out."""
+    """The windows that open once and are not over. perMonthOverSchedules leaves them out."""
 
 
 class CostTotal(Report, kw_only=True):
     """The sums over the valid configs that have prices in one currency."""
 
     currency: str | None
+    """As in spec.pricing or --price."""
     configs: int
+    """How many valid configs have prices in this currency."""
     per_month: float
+    """The sum of their perMonth."""
     per_month_before: float
+    """The sum of their perMonthBefore."""
     per_month_over_schedules: float | None
+    """The sum of their means over the schedules, if any has one."""
     nodes_per_month: float | None
+    """The sum of their nodesPerMonth, or null if one of those is null."""
     extra_nodes_per_month: float | None
+    """The sum of their extraNodesPerMonth, or null if one of those is null."""
     one_date_windows: float
+    """The sum of what their windows that open once add."""
 
 
 class BufferForecast(Report, kw_only=True):
     namespace: str
+    """The namespace of the config."""
     name: str
+    """The name of the config."""
     action: Literal["create", "update", "unchanged"]
+    """What kubectl apply would do to the config."""
     valid: bool | None
+    """Whether the operator would carry it out."""
     groups: list[GroupForecast]
+    """The placeholders that are sized together."""
     extra_nodes: int | None
+    """An estimate of the nodes that the config adds."""
     freed_nodes: int | None
+    """An estimate of the nodes that it leaves empty."""
     pods_without_node: int | None
-    """Those for which no node like the existing ones would do. No estimate includes their nodes."""
+    """Placeholders that fit no node like today's. No estimate includes their nodes."""
     node_size_chosen_by: Literal["Karpenter"] | None = None
-    """Set where the extra nodes need not be like those that exist."""
+    """It is set where the extra nodes need not be like today's."""
     cost: CostForecast | None
+    """The cost, if there are prices."""
     pre_pull: PrePullReport | None
+    """The images that would be pulled."""
     windows: list[Window]
+    """One entry for each schedule."""
     findings: list[FindingReport]
+    """Everything that would need attention."""
     left_out: list[LeftOut] = []  # noqa: RUF012 (msgspec copies it)
-    """Names each figure above that is None for lack of a right."""
+    """The figures that your credentials cannot show. It is empty if you have all rights."""
 
 
 class PlanReport(Report, kw_only=True):
     time: datetime
+    """The time that the plan is for."""
     items: list[BufferForecast]
+    """One entry for each config in the files."""
     totals: list[CostTotal]
+    """The costs of all configs, for each currency. A config with no cost is left out."""
     notes: list[str]
+    """Sentences about what limits the plan."""

@@ -18,38 +18,74 @@ _HOUR = 3600
 
 class Result(Struct, rename="camel", kw_only=True):
     name: str
+    """The name of the config, or of the size that was tried."""
     kind: Kind
+    """A config of yours, no buffer, or a fixed size or watermark of the sweep."""
     instant_start_percent: float
+    """The share of pods that started at once."""
     waited_pods: int
+    """How many pods did not."""
     never_started_pods: int
+    """Those of them that were deleted first, or that the trace ended for. Their waits are cut
+    short."""
     wait_seconds: Waits
+    """The percentiles p50, p90, p95 and p99 of the wait, and its max, over all pods of all
+    seeds."""
     node_hours: float
+    """The hours of all nodes."""
     extra_node_hours: float
+    """The node-hours that the buffer adds to those of no buffer."""
     fixed_extra_node_hours: float | None
+    """In a sweep, the node-hours that a fixed buffer adds for the same share. It is interpolated
+    between the first size that reaches the share and the one before, and null if no size does."""
     ratio_to_fixed: float | None
+    """extraNodeHours divided by fixedExtraNodeHours, or null if that is null or zero."""
     hit_node_cap: bool
+    """Whether any replay, with its warm-up, reached 15,000 nodes. No more are added then, so the
+    cost is too low."""
     buffer_core_hours: float
+    """The core-hours of running buffer pods' requests and of spare nodes' allocatable."""
     currency: str | None
+    """As in spec.pricing or --price."""
     cost: float | None
+    """The cost of all nodes over the hours that were measured."""
     extra_cost_per_month: float | None
+    """What the buffer adds to the cost of no buffer in a month."""
 
 
 class SimulationReport(Struct, rename="camel", kw_only=True):
     start: datetime
+    """When the trace starts."""
     hours: float
-    """After the warm-up, as is every figure."""
+    """The hours that were measured. Every figure leaves out the warm-up, and is the mean over the
+    seeds."""
     warmup_hours: float
+    """The hours that were played but not measured."""
     node: dict[str, str]
+    """What a node has for pods, as given by --node."""
     node_ready_seconds: float
+    """How long a node takes to come."""
     pods: int
+    """How many starts were measured."""
     oversized_pods: int
+    """Pods of the whole trace that are larger than a node, and were left out."""
     constrained_percent: float | None
+    """The share of measured pods with constraints that a replay leaves out, or null if the trace
+    has no such column."""
     seeds: int
+    """How many packings were played."""
     margin_node_hours: float | None
+    """The largest difference in node-hours that is still a tie: `2 * sqrt(2 * variance / seeds)`,
+    with the variance between seeds pooled over all results. It is null with one seed."""
     sweep_shape: dict[str, str] | None
+    """The requests of the sweep's buffer pod."""
     results: list[Result]
+    """The configs in their order, or one result for all with --together, then no buffer, and then
+    any sweep."""
     advice: list[str] = []
+    """Sentences about what the sweep shows."""
     notes: list[str]
+    """Sentences about what limits the figures."""
 
 
 def report_of(

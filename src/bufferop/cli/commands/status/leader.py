@@ -25,8 +25,12 @@ State = Literal["Held", "Absent", "Released", "Expired", "Unknown", "NotElected"
 
 class Leader(Report, kw_only=True):
     state: State
+    """Held means that an operator leads. Absent, Released and Expired mean that none does. The
+    state is Unknown if the Lease cannot be read, and NotElected under --no-leader-elect."""
     holder: str | None = None
+    """The replica that the Lease names."""
     message: str
+    """The state in words, with what to do about it."""
 
     @property
     def is_missing(self) -> bool:

@@ -44,53 +44,87 @@ _OF_THE_BACKEND = (Ready.BackendUnavailable, Ready.AutoscalerDeclined, Ready.NoA
 
 class Learning(Report, kw_only=True):
     goal_percent: float
+    """The share of pods that should start at once."""
     achieved_percent: float | None
+    """The share that did. A start counts half as much after each week."""
     learning: bool
+    """True until the buffer has seen a day, and enough starts to judge its goal by."""
     starts: int
+    """How many starts it has seen."""
     node_ready_seconds: int | None
+    """How long a new node takes to come, once it has seen one."""
     better_shape: dict[str, str] | None
+    """The shape that it would learn, if that is far from the one in the spec."""
 
 
 class BufferStatus(Report, kw_only=True):
     namespace: str
+    """The namespace of the config."""
     name: str
+    """The name of the config."""
     ready: bool
+    """Whether the condition Ready is True."""
     reason: str
+    """The reason of that condition. It is NotObserved if source is status and no status is stored
+    for this version of the spec."""
     groups: list[GroupReport]
+    """The placeholders that are sized together."""
     room_for_pods: int | None
+    """How many more pods could start at once now."""
     adaptive: Learning | None
+    """How an adaptive buffer is doing."""
     cost_per_month: float | None
+    """What the room that is held now costs in a month."""
     node_cost_per_month: float | None
+    """What the nodes that exist only for this buffer cost in a month."""
     currency: str | None
+    """As in spec.pricing."""
     pre_pull: PrePullReport | None
+    """How far the pulling of images has got."""
     windows: list[Window]
+    """One entry for each schedule."""
     findings: list[FindingReport]
+    """Everything that needs attention, with the gravest first."""
     left_out: list[LeftOut]
+    """The figures that your credentials cannot show. It is empty if you have all rights."""
 
 
 class Orphans(Report, kw_only=True):
     namespace: str
+    """The namespace that has them."""
     pods: int
+    """How many there are."""
     message: str
+    """A sentence with the command that removes them."""
 
 
 class Total(Report, kw_only=True):
     currency: str | None
+    """As in spec.pricing."""
     configs: int
+    """How many configs have prices in this currency."""
     cost_per_month: float
+    """The sum of their costPerMonth."""
     node_cost_per_month: float
+    """The sum of their nodeCostPerMonth."""
 
 
 class StatusReport(Report, kw_only=True):
     time: datetime
+    """When the report was made. With --watch, a whole report is printed for each change."""
     leader: Leader
+    """Whether an operator is at work."""
     source: Literal["cluster", "status"]
-    """Whether the figures are worked out anew, or any are those that the operator stored."""
+    """It is cluster if the figures were worked out anew, and status if any are those that the
+    operator stored."""
     missing_rights: list[str]
-    """Those for lack of which they are the latter."""
+    """The rights that you would need to have every figure worked out anew."""
     items: list[BufferStatus]
+    """One entry for each config."""
     totals: list[Total]
+    """The costs of all configs, for each currency."""
     orphans: list[Orphans]
+    """Placeholders that have no owner, for each namespace in view."""
 
 
 def status_report(
