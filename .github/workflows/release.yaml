@@ -51,4 +51,4 @@ jobs:
           GH_TOKEN: ${{ github.token }}
         run: >-
           gh release create "$TAG" --verify-tag dist/install.yaml dist/*.whl
-          --notes "[How to upgrade]($GITHUB_SERVER_URL/$GITHUB_REPOSITORY/blob/$TAG/docs/upgrading.md)"
+          --notes "[How to upgrade]($GITHUB_SERVER_URL/$GITHUB_REPOSITORY/blob/$TAG/CHANGELOG.md)"

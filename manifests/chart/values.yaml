@@ -1,65 +1,74 @@
 image:
+  # The operator's image. A released chart names the released one.
   repository: localhost/bufferop
-  # Empty for the chart's appVersion. It may end in a digest, as it does in a released chart.
+  # Empty for the chart's appVersion. In a released chart it ends in that image's digest, so set it
+  # too for an image of your own.
   tag: ""
+# As in a Pod.
 imagePullSecrets: []
 
-# One acts, and the others stand by.
+# One replica acts, and the others stand by.
 replicas: 2
 
-# No CPU limit: throttling would delay replacements and the Lease's renewal.
+# There is no CPU limit, because throttling would delay replacements and the Lease's renewal.
 resources:
   requests: {cpu: 50m, memory: 128Mi}
   limits: {memory: 512Mi}
 
+# As in a Pod.
 nodeSelector:
   kubernetes.io/os: linux
+# As in a Pod.
 tolerations: []
-# A podAntiAffinity here replaces the preference for different nodes.
+# As in a Pod. A podAntiAffinity here replaces the preference for different nodes.
 affinity: {}
-# One with no labelSelector selects the operator's pods.
+# As in a Pod. One with no labelSelector selects the operator's pods.
 topologySpreadConstraints: []
+# As in a Pod.
 priorityClassName: ""
 
-# For the operator's pods, and not for placeholders.
+# Labels for the operator's pods, and not for placeholders.
 podLabels: {}
+# Annotations for the operator's pods, and not for placeholders.
 podAnnotations: {}
 
-# Guard rails for all configs together, as the flags of the same names. A cap of 0 allows none.
+# The most placeholders of all configs together. With null there is no cap, and 0 allows none.
 maxPlaceholders: null
+# The most spare nodes of all configs together. With null there is no cap, and 0 allows none.
 maxSpareNodes: null
-# As in {cpu: 100, memory: 400Gi}.
+# The most that all placeholders together may request, as in `{cpu: 100, memory: 400Gi}`.
 maxRequests: {}
-# As in [buffers, team-*]. Empty for all.
+# The only namespaces that get placeholders, as in `[buffers, team-*]`. Empty for all.
 allowedNamespaces: []
 # The kill switch: it removes every placeholder of every config.
 suspendAll: false
 
-# Kinds besides Deployment and StatefulSet that configs may name under bufferPods.workload. The
-# operator gets read rights to them: [{apiGroup: argoproj.io, resource: rollouts}].
+# Kinds besides Deployment, StatefulSet and CronJob that configs may name under bufferPods.workload,
+# as in `[{apiGroup: argoproj.io, resource: rollouts}]`. The operator gets read rights to them.
 workloadKinds: []
 
-# Flags of `bufferop run`, as in [--log-level=debug].
+# Flags of `bufferop run`, as in `[--log-level=debug]`. The chart refuses --metrics-address,
+# --leader-elect-namespace and --no-leader-elect.
 args: []
-# More variables, as in a container: [{name: OTEL_EXPORTER_OTLP_ENDPOINT, value: ...}].
+# More variables, as in a container: `[{name: OTEL_EXPORTER_OTLP_ENDPOINT, value: ...}]`.
 env: []
 
-# Needs the Prometheus Operator's CRDs.
 serviceMonitor:
+  # Whether to create a ServiceMonitor. It needs the Prometheus Operator's CRDs.
   enabled: false
-  # Those by which your Prometheus selects ServiceMonitors.
+  # The labels by which your Prometheus selects ServiceMonitors.
   labels: {}
 
-# The alerts of docs/monitoring.md. Needs the Prometheus Operator's CRDs.
 prometheusRule:
+  # Whether to create a PrometheusRule with the alerts. It needs the Prometheus Operator's CRDs.
   enabled: false
-  # Those by which your Prometheus selects PrometheusRules.
+  # The labels by which your Prometheus selects PrometheusRules.
   labels: {}
   # PlaceholderPodsPendingTooLong fires for a group with at least this many Pending pods.
   pendingPods: 1
 
-# Closes the pods to all incoming traffic but that to the metrics port.
 networkPolicy:
+  # Whether to refuse all incoming traffic but that to the metrics port. Outgoing traffic is free.
   enabled: false
   # Who may reach that port, as in a NetworkPolicy's `from`. Empty for anyone.
   from: []

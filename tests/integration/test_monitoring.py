@@ -23,7 +23,9 @@ PANELS = {each["title"]: each for each in BOARD["panels"] if each["type"] != "ro
 TARGETS = [target for panel in PANELS.values() for target in panel["targets"]]
 NO_LEADER = "BufferOperatorNoLeader"
 REFUSED = 12
-DOCUMENTED = re.findall(r"```promql\n(.*?)```", (ROOT / "docs/monitoring.md").read_text(), re.S)
+DOCUMENTED = re.findall(
+    r"```promql\n(.*?)```", (ROOT / "docs/operate/monitoring.md").read_text(), re.S
+)
 
 
 def expanded(query, **variables):

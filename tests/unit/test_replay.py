@@ -10,16 +10,13 @@ from hypothesis import strategies as st
 from bufferop.adaptive.history import History
 from bufferop.api.spec import Spec
 from bufferop.cli.commands.simulate.page import _cost_axis
-from bufferop.cli.commands.simulate.report import Result, SimulationReport
 from bufferop.cluster.quantity import parse_resources
 from bufferop.simulation.autoscaler import Pool
 from bufferop.simulation.examples import example
-from bufferop.simulation.measurements import Waits
 from bufferop.simulation.replay import Scenario, replay
 from bufferop.simulation.trace import Trace, TracePod
 from bufferop.simulation.trace_file import HEADER, as_row, read_trace
 from tests.support import specs
-from tests.support.cluster import ROOT
 from tests.support.commands import as_file, manifest, offline
 
 POOL = Pool("general", {"cpu": "8", "memory": "32Gi"})
@@ -167,12 +164,6 @@ def test_the_json_has_the_configs_first_and_in_order_and_counts_what_fits_no_nod
     assert first["cost"] == pytest.approx(8 * first["nodeHours"], abs=0.1)
     assert (report["pods"], report["oversizedPods"]) == (1, 1)
     assert "a replay leaves out placeholderPod.nodeSelector" in result.stderr
-
-    page = (ROOT / "docs/json.md").read_text()
-    shapes = (SimulationReport, Result, Waits)
-    assert [
-        key for each in shapes for key in each.__struct_encode_fields__ if f"`{key}`" not in page
-    ] == []
 
 
 def reported(tmp_path, *flags, **inputs):

@@ -8,19 +8,15 @@ from msgspec.structs import replace
 from rich.console import Console
 
 from bufferop.cache.state import Installed
-from bufferop.cli.commands.plan import report as of_plan
-from bufferop.cli.commands.status import report as of_status
 from bufferop.cli.commands.status.leader import Leader
 from bufferop.cli.commands.status.live import live_status
 from bufferop.cli.commands.status.output import status_text
 from bufferop.cli.commands.status.report import status_report
 from bufferop.cli.commands.status.watch import ConfigFilter
-from bufferop.cli.output import report as of_both
 from bufferop.cli.output.formats import as_json
 from bufferop.cli.output.sheet import span
 from bufferop.cluster.pod import Role
 from tests.support import records, specs
-from tests.support.cluster import ROOT
 from tests.support.world import World
 
 HELD = Leader(state="Held", holder="a", message="a holds the Lease.")
@@ -189,17 +185,3 @@ def test_a_window_that_opens_again_before_it_ends_has_no_end():
 )
 def test_a_span_has_two_units_at_most(seconds, words):
     assert span(timedelta(seconds=seconds)) == words
-
-
-def test_every_json_key_is_documented():
-
-    page = (ROOT / "docs/json.md").read_text()
-    keys = {
-        key
-        for module in (of_plan, of_status, of_both)
-        for each in vars(module).values()
-        for key in getattr(each, "__struct_encode_fields__", ())
-    }
-    keys |= set(Leader.__struct_encode_fields__)
-    assert set(json.loads(as_json(report_of(busy_world())))["items"][0]) < keys
-    assert [key for key in keys if f"`{key}`" not in page] == []

@@ -21,7 +21,7 @@ groups:
         annotations:
           summary: bufferop's reconciles keep failing.
           description: '{{ $value | printf "%.2f" }} reconciles fail each second. The leader logs why.'
-          runbook: docs/monitoring.md#bufferoperatorhighreconcileerrorrate
+          runbook: docs/operate/monitoring.md#bufferoperatorhighreconcileerrorrate
 
       # Each config's one reason for Ready. It stays as it was while there is no leader, and is
       # empty under an operator that exports no conditions.
@@ -72,7 +72,7 @@ groups:
           description: >-
             The {{ $labels.type }} group{{ with $labels.pool }} for pool {{ . }}{{ end }} of
             {{ $labels.config_namespace }}/{{ $labels.config }} is {{ $value }} pods off its target.
-          runbook: docs/monitoring.md#bufferoperatorplaceholdermismatch
+          runbook: docs/operate/monitoring.md#bufferoperatorplaceholdermismatch
 
       # The chart replaces the number at the end with prometheusRule.pendingPods.
       - record: group:buffer_operator_pending:pods
@@ -109,7 +109,7 @@ groups:
           description: >-
             The {{ $labels.type }} group{{ with $labels.pool }} for pool {{ . }}{{ end }} of
             {{ $labels.config_namespace }}/{{ $labels.config }} has {{ $value }} Pending.
-          runbook: docs/monitoring.md#placeholderpodspendingtoolong
+          runbook: docs/operate/monitoring.md#placeholderpodspendingtoolong
 
       - alert: BufferOperatorNoLeader
         expr: absent(buffer_operator_leader == 1)
@@ -119,4 +119,4 @@ groups:
         annotations:
           summary: No replica of bufferop leads, or none is scraped.
           description: Without a leader, preempted placeholders are not replaced.
-          runbook: docs/monitoring.md#bufferoperatornoleader
+          runbook: docs/operate/monitoring.md#bufferoperatornoleader

@@ -1,7 +1,7 @@
 """What a cluster needs besides the CRD: the PriorityClasses, and the roles."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from bufferop.api import names
@@ -19,51 +19,87 @@ class Permission:
     resource: str
     verbs: tuple[str, ...]
     name: str | None = None
+    use: str = field(default="", compare=False)
+    """What the operator needs it for. The manual lists these."""
 
     def rule(self) -> Manifest:
         rule = {"apiGroups": [self.group], "resources": [self.resource], "verbs": list(self.verbs)}
         return rule | ({"resourceNames": [self.name]} if self.name else {})
 
 
+_WATCH = ("list", "watch")
+_KEEP = (*_WATCH, "create", "patch", "delete")
+_BACKEND = "The capacityBuffer backend. It changes only those that a BufferConfig owns."
+
 READ_PERMISSIONS = (
-    Permission(GROUP, names.PLURAL, ("list", "watch")),
-    Permission("", "nodes", ("list", "watch")),
-    Permission("", "pods", ("list", "watch")),
-    Permission("scheduling.k8s.io", "priorityclasses", ("list", "watch")),
-    Permission("apps", "deployments", ("list", "watch")),
-    Permission("apps", "statefulsets", ("list", "watch")),
-    Permission("", "resourcequotas", ("list", "watch")),
-    # For the autoscaler's answers about Pending placeholders.
-    Permission("", "events", ("list",)),
+    Permission(GROUP, names.PLURAL, _WATCH, use="Knowing what is wanted."),
+    Permission("", "nodes", _WATCH, use="Capacity, and which nodes are usable."),
+    Permission("", "pods", _WATCH, use="Demand, and the state of placeholders."),
+    Permission(
+        "scheduling.k8s.io",
+        "priorityclasses",
+        _WATCH,
+        use="Refusing a class that would block or evict real pods.",
+    ),
+    Permission("apps", "deployments", _WATCH, use="The shape and replicas of a workload."),
+    Permission("apps", "statefulsets", _WATCH, use="The shape and replicas of a workload."),
+    Permission("", "resourcequotas", _WATCH, use="Leaving a quota to real pods."),
+    Permission(
+        "",
+        "events",
+        ("list",),
+        use="The autoscaler's answers and orders, and the pods that a quota refuses.",
+    ),
 )
-_KEEP = ("list", "watch", "create", "patch", "delete")
 OPTIONAL_PERMISSIONS = (
-    Permission("", "limitranges", ("list", "watch")),
-    Permission("policy", "poddisruptionbudgets", ("list", "watch")),
-    Permission("resource.k8s.io", "deviceclasses", ("list", "watch")),
-    Permission(node_pool.GROUP, "nodepools", ("list", "watch")),
-    Permission("batch", "cronjobs", ("list", "watch")),
-    # For those that `bufferop reserve` made.
-    Permission(GROUP, names.PLURAL, ("delete",)),
-    # To lift a new placeholder's scheduling gate.
-    Permission("", "pods", ("patch",)),
-    # For the capacityBuffer backend.
-    Permission(capacity_buffer.GROUP, "capacitybuffers", _KEEP),
-    Permission("", "podtemplates", _KEEP),
+    Permission("", "limitranges", _WATCH, use="Giving placeholders what a LimitRange demands."),
+    Permission("policy", "poddisruptionbudgets", _WATCH, use="Warning when one blocks drains."),
+    Permission(
+        "resource.k8s.io",
+        "deviceclasses",
+        _WATCH,
+        use="Refusing placeholders that would hold a DRA device, before they exist.",
+    ),
+    Permission(node_pool.GROUP, "nodepools", _WATCH, use="Knowing how Karpenter treats nodes."),
+    Permission("batch", "cronjobs", _WATCH, use="The runs of a CronJob that a config names."),
+    Permission(
+        GROUP,
+        names.PLURAL,
+        ("delete",),
+        use="Deleting those that `bufferop reserve` made, once they are over.",
+    ),
+    Permission("", "pods", ("patch",), use="Lifting a new placeholder's scheduling gate."),
+    Permission(capacity_buffer.GROUP, "capacitybuffers", _KEEP, use=_BACKEND),
+    Permission("", "podtemplates", _KEEP, use=_BACKEND),
 )
 """Roles that lack these still work. Where a config needs one, its status says so."""
 WRITE_PERMISSIONS = (
-    # `get` settles a create whose reply was lost.
-    Permission("", "pods", ("create", "delete", "get")),
-    Permission(GROUP, f"{names.PLURAL}/status", ("patch",)),
-    # Some clusters ask for this of whoever sets blockOwnerDeletion.
-    Permission(GROUP, f"{names.PLURAL}/finalizers", ("update",)),
-    Permission("", "events", ("create",)),
+    Permission(
+        "",
+        "pods",
+        ("create", "delete", "get"),
+        use="Placeholders, pull pods and dry runs. It deletes by UID, and only pods that a"
+        " BufferConfig owns or that it has just created. `get` settles a create with a lost reply.",
+    ),
+    Permission(GROUP, f"{names.PLURAL}/status", ("patch",), use="Reporting and remembering."),
+    Permission(
+        GROUP,
+        f"{names.PLURAL}/finalizers",
+        ("update",),
+        use="Setting blockOwnerDeletion on a pod, in clusters that ask for this right.",
+    ),
+    Permission("", "events", ("create",), use="Recording decisions, and why a pod waits."),
 )
 LEASE_PERMISSIONS = (
-    # RBAC cannot limit `create` to a name.
-    Permission("coordination.k8s.io", "leases", ("create",)),
-    Permission("coordination.k8s.io", "leases", ("get", "update"), names.OPERATOR),
+    Permission(
+        "coordination.k8s.io",
+        "leases",
+        ("create",),
+        use="Leader election. RBAC cannot limit `create` to a name.",
+    ),
+    Permission(
+        "coordination.k8s.io", "leases", ("get", "update"), names.OPERATOR, "Leader election."
+    ),
 )
 READER_PERMISSIONS = (
     Permission("", "nodes", ("list", "watch")),

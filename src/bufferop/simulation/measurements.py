@@ -18,10 +18,15 @@ _HOUR = 3600
 
 class Waits(Struct):
     p50: float
+    """The median."""
     p90: float
+    """The 90th percentile."""
     p95: float
+    """The 95th percentile."""
     p99: float
+    """The 99th percentile."""
     max: float
+    """The longest wait."""
 
     @classmethod
     def of(cls, seconds: Iterable[float]) -> Self:

@@ -29,7 +29,7 @@ STARTS = ("instant", "waited")
 _CONFIG = ("config_namespace", "config")
 _GROUP = (*_CONFIG, "type", "pool")
 _DOMAIN = (*_GROUP, "domain")
-_READ_AT_EACH_SCRAPE: dict[str, tuple[str, tuple[str, ...]]] = {
+READ_AT_EACH_SCRAPE: dict[str, tuple[str, tuple[str, ...]]] = {
     "placeholder_pods_current": (
         "Placeholders that exist and are not terminating, Pending ones included.",
         _GROUP,
@@ -164,7 +164,7 @@ class Metrics(Collector):
         for reading in self.read():
             series[reading.name][reading.labels] += reading.value
         for name, values in series.items():
-            meaning, labels = _READ_AT_EACH_SCRAPE[name]
+            meaning, labels = READ_AT_EACH_SCRAPE[name]
             kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
             family = kind(f"{_PREFIX}{name}", meaning, labels=labels)
             for label_values, value in values.items():

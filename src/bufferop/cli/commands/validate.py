@@ -36,7 +36,11 @@ def validate(
         found = f"{counted(errors, 'error')} and {counted(warnings, 'warning')}"
         typer.echo(f"{counted(checked.count, 'BufferConfig')}: {found}.")
     else:
-        report = {"configs": checked.count, "valid": not errors, "problems": checked.problems}
+        from bufferop.cli.output.report import ValidationReport
+
+        report = ValidationReport(
+            configs=checked.count, valid=not errors, problems=checked.problems
+        )
         typer.echo(FORMATS[output](report), nl=False)
     if errors or (strict and warnings):
         raise typer.Exit(1)

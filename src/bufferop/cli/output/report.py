@@ -1,4 +1,4 @@
-"""The parts that the reports of `status` and `plan` share. As JSON, every field is public."""
+"""The parts that the commands' reports share. As JSON, every field is public."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -11,6 +11,7 @@ from bufferop.api.runs import Runs
 from bufferop.api.status import GroupStatus, Status
 from bufferop.cluster.quantity import Resources, format_amount
 from bufferop.cluster.snapshot import Snapshot
+from bufferop.loader.document import Problem
 from bufferop.planning.finding import Finding, Severity
 from bufferop.planning.key import GroupKey
 from bufferop.planning.plan import Plan
@@ -21,6 +22,15 @@ from bufferop.planning.templates.workload_pod import workload_of
 
 class Report(Struct, rename="camel", kw_only=True):
     pass
+
+
+class ValidationReport(Report, kw_only=True):
+    configs: int
+    """How many BufferConfigs were found."""
+    valid: bool
+    """Whether there is no error."""
+    problems: list[Problem]
+    """Every error and warning."""
 
 
 class FindingReport(Report):
@@ -70,6 +80,7 @@ class GroupReport(Report, kw_only=True):
     domain: str | None
     """Under per, the zone or other domain that the group is in."""
     shape: int | None
+    """The number of a further learned shape, from 2 up."""
     requests: dict[str, str]
     """What one placeholder requests, as quantities."""
     wanted: int

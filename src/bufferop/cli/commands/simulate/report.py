@@ -29,8 +29,7 @@ class Result(Struct, rename="camel", kw_only=True):
     """Those of them that were deleted first, or that the trace ended for. Their waits are cut
     short."""
     wait_seconds: Waits
-    """The percentiles p50, p90, p95 and p99 of the wait, and its max, over all pods of all
-    seeds."""
+    """How long pods waited, over all pods of all seeds."""
     node_hours: float
     """The hours of all nodes."""
     extra_node_hours: float
