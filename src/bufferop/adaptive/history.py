@@ -1,7 +1,7 @@
 """What one buffer has learned, and the sizes that follow from it.
 
 A buffer pod is held while it is worth its price: `forecast` gives the worth, and `price` the price.
-Bursts that `clock` expects come on top. docs/background/adaptive.md has the formulas and an example.
+Bursts that `clock` expects come on top. docs/background/adaptive.md has the formulas.
 
 Whatever fades does so as a function of the time, so a history changes only when pods come or go.
 """
