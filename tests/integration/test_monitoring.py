@@ -23,8 +23,7 @@ PANELS = {each["title"]: each for each in BOARD["panels"] if each["type"] != "ro
 TARGETS = [target for panel in PANELS.values() for target in panel["targets"]]
 NO_LEADER = "BufferOperatorNoLeader"
 REFUSED = 12
-MANUAL = "".join(page.read_text() for page in (ROOT / "docs").glob("*/*.md"))
-DOCUMENTED = re.findall(r"```promql\n(.*?)```", MANUAL, re.S)
+DOCUMENTED = re.findall(
     r"```promql\n(.*?)```", (ROOT / "docs/operate/monitoring.md").read_text(), re.S
 )
 
