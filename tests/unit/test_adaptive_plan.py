@@ -96,6 +96,16 @@ def test_with_no_history_it_starts_from_one_and_says_that_it_is_learning():
     ) == (1, True, None)
 
 
+def test_a_rise_does_not_wait_for_the_cooldown_but_a_fall_does():
+    world = World(adaptive() | {"control": {}}, records.node("a", 64))
+    world.seconds = 10 * 600
+    assert world.plan().status.groups[0].target == 1
+    (risen,) = world.plan(histories={BUFFER_PODS: history_of([8] * 10)[0]}).status.groups
+    assert risen.target == risen.wanted >= 8
+    (falling,) = world.plan(histories={BUFFER_PODS: history_of([1] * 10)[0]}).status.groups
+    assert falling.wanted < falling.target == risen.target
+
+
 def test_a_plan_with_no_operator_goes_by_the_stored_history():
     _, status = planned(adaptive(), stored=history_of([8] * 10)[0].text())
     assert status.groups[0].wanted >= 8

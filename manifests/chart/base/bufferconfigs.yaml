@@ -1925,7 +1925,7 @@ spec:
                   scaleUpCooldown:
                     default: 300
                     description: Seconds from one rise of a group's target to the next. Replacements never
-                      wait.
+                      wait, and neither do the rises of adaptive buffer pods.
                     maximum: 2147483647
                     minimum: 0
                     type: integer

@@ -51,7 +51,8 @@ class Control(Model):
     """Seconds between checks when nothing happens, and between writes of statistics alone. It is
     only a safety net, because events drive the operator's work."""
     scale_up_cooldown: int = Field(300, ge=0, le=_MAX_SECONDS)
-    """Seconds from one rise of a group's target to the next. Replacements never wait."""
+    """Seconds from one rise of a group's target to the next. Replacements never wait, and neither
+    do the rises of adaptive buffer pods."""
     scale_down_cooldown: int = Field(600, ge=0, le=_MAX_SECONDS)
     """Seconds from any change of a group's target to a fall. While a fall waits, the pods that have
     a node stay, but none is created above the wanted size and unscheduled ones are deleted. A

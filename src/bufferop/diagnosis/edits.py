@@ -17,6 +17,7 @@ from bufferop.diagnosis.buffer import Buffer, Offer
 from bufferop.diagnosis.reach import Reach
 from bufferop.diagnosis.verdict import Fix, Reason, Waiting
 from bufferop.loader.tree import FieldPath, dotted
+from bufferop.planning.rules.adaptive import Adaptive
 from bufferop.planning.rules.size import divide_rounding_up
 from bufferop.scheduling.resources import count_fitting, insufficient
 from bufferop.scheduling.topology import exclusive_keys
@@ -44,7 +45,8 @@ def edit_for(
     edits = {path: to for path, to in resized.edits.items() if _value_at(stored, path) != to}
     remarks = [*_remarks(waiting, buffer, resized)] if edits else []
     control = buffer.spec.control
-    rises = [buffer.status_of(group).last_rise_time for group in offer.groups]
+    cooled = [group for group in offer.groups if not isinstance(group.rule, Adaptive)]
+    rises = [buffer.status_of(group).last_rise_time for group in cooled]
     if edits and any(t and now < t + timedelta(seconds=control.scale_up_cooldown) for t in rises):
         edits["control", "scaleUpCooldown"] = 0
     if buffer.ignores(waiting.pod):

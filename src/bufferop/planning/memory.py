@@ -101,9 +101,6 @@ class Memory:
 
     def remember(self, planned: Plan) -> None:
         self.status, self.claim = planned.status, planned.claim
-        for key, each in planned.groups.items():
-            if (wait := each.target.wait) and wait.direction == "up":
-                self.learners.hold_back(key, wait.until)
 
     def prepare(self) -> Iterator[None]:
         """Ask the snapshot in short steps all that a plan would make it work out at once."""

@@ -1,6 +1,6 @@
 """The `adaptive` strategy: the size that the buffer's own history calls for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bufferop.adaptive.history import Estimate
 from bufferop.cluster.snapshot import Snapshot
@@ -18,4 +18,4 @@ class Adaptive:
     follows_scope = False
 
     def size(self, snapshot: Snapshot) -> Size:
-        return bounded(*self.estimate, floor=self.floor, cap=self.cap)
+        return replace(bounded(*self.estimate, floor=self.floor, cap=self.cap), is_forecast=True)

@@ -40,6 +40,8 @@ class Size:
     """Placeholders above `wanted` that pods with no node are about to take. They stay for those."""
     nodes: frozenset[str] | None = None
     """For a group that is pinned to nodes: their names. It has no cooldown."""
+    is_forecast: bool = False
+    """It is for pods that are about to come, so a rise has no cooldown."""
 
 
 class Rule(Protocol):

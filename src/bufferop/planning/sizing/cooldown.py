@@ -53,7 +53,8 @@ def _cooled(
     if previous is None:
         return Target(size, wanted, last_rise=now if wanted else None, windows=size.windows)
 
-    up = timedelta(seconds=0 if was_capped(previous) else control.scale_up_cooldown)
+    rises_at_once = size.is_forecast or was_capped(previous)
+    up = timedelta(seconds=0 if rises_at_once else control.scale_up_cooldown)
     down = timedelta(seconds=control.scale_down_cooldown)
     windows = tuple(previous.windows or ())
     if size.nodes is not None or size.windows != windows:
