@@ -57,6 +57,13 @@ async def test_where_cel_rules_are_dropped_the_operator_checks_them(cluster, ope
 
 
 @on_both_versions
+async def test_a_strategy_alone_is_a_whole_config(cluster):
+    config = await cluster.add_config({"bufferPods": {"strategy": "adaptive"}})
+    assert config.manifest["spec"]["bufferPods"]["number"] == 0
+    assert (await cluster.get(f"{config.path}/scale"))["spec"].get("replicas", 0) == 0
+
+
+@on_both_versions
 async def test_the_server_defaults_control_and_leaves_meaningful_absences_alone(cluster):
     config = await cluster.add_config({"bufferPods": {"number": 0}})
 

@@ -46,6 +46,7 @@ def test_every_list_is_bounded():
 def test_only_these_fields_have_defaults():
     assert {path: each["default"] for path, each in SCHEMAS.items() if "default" in each} == {
         ".status": {"observedGeneration": -1},
+        ".spec.bufferPods.number": 0,
         ".spec.placeholderPod.prePull.fromWorkload": False,
         ".spec.placeholderPod.prePull.maxConcurrent": 5,
         ".spec.bufferPods.strategy": "fixed",

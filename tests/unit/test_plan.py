@@ -147,7 +147,7 @@ def test_an_invalid_config_keeps_its_pods_and_its_cooldowns():
     world.converge()
     before = world.status.groups
 
-    world.edit({"bufferPods": {}})
+    world.edit({"bufferPods": {"number": -1}})
     assert not world.reconcile()
     assert world.status.groups == before
 

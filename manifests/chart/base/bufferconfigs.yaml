@@ -96,8 +96,6 @@ spec:
             description: The buffer to keep.
             properties:
               bufferPods:
-                required:
-                - number
                 type: object
                 x-kubernetes-validations:
                 - message: strategy proportional needs proportional, and workload needs workload.percentage
@@ -108,6 +106,7 @@ spec:
                   pod needs them.
                 properties:
                   number:
+                    default: 0
                     description: How many buffer pods to keep. Under a computed strategy, the least to
                       keep.
                     maximum: 10000

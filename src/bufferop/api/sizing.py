@@ -179,7 +179,7 @@ class BufferPods(Model):
         "strategy proportional needs proportional, and workload needs workload.percentage",
     )
 
-    number: int = Field(ge=0, le=MAX_BUFFER_PODS)
+    number: int = Field(0, ge=0, le=MAX_BUFFER_PODS)
     """How many buffer pods to keep. Under a computed strategy, the least to keep."""
     strategy: Literal["fixed", "auto", "proportional", "workload", "adaptive"] = "fixed"
     """fixed keeps number pods. auto follows the requests of workload pods, proportional the
