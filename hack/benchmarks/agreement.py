@@ -17,7 +17,8 @@ from bufferop.sandbox.binaries import kubernetes_programs
 from bufferop.sandbox.cluster import in_background, sandbox, start_operator
 from bufferop.simulation.autoscaler import Pool, Rules
 from bufferop.simulation.measurements import Measurements, Waits
-from bufferop.simulation.replay import Scenario, replay
+from bufferop.simulation.replay import replay
+from bufferop.simulation.scenario import Scenario
 from bufferop.simulation.trace import Trace, TracePod
 from hack.benchmarks.measure import print_table
 from tests.support import specs

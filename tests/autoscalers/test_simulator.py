@@ -3,7 +3,8 @@
 import pytest
 
 from bufferop.api.spec import Spec
-from bufferop.simulation.replay import Scenario, replay
+from bufferop.simulation.replay import replay
+from bufferop.simulation.scenario import Scenario
 from hack.benchmarks import agreement
 
 

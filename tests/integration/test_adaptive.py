@@ -120,4 +120,4 @@ async def test_record_writes_what_came_and_went_and_loses_nothing(
 async def test_record_ends_after_its_duration_and_writes_to_a_pipe(cluster):
     await cluster.add_pod("pending", nodeSelector={"disk": "ssd"})
     done = await Commands(cluster, cluster.plane.kubeconfig).run("record", "--duration=1s")
-    assert done.stdout.splitlines()[1:] == [f"{cluster.namespace}/pending,,,1,0,0,nodeSelector"]
+    assert done.stdout.splitlines()[1:] == [f"{cluster.namespace}/pending,,,1,0,0,nodeSelector,"]

@@ -262,6 +262,14 @@ async def test_what_needs_more_fails_with_one_line_that_names_the_right(cluster,
         assert (done.returncode, len(lines), words in lines[0]) == (1, 1, True), done.stderr
 
 
+async def test_record_needs_no_right_to_nodes(cluster):
+    alone = await user(cluster, "alone", in_namespace="admin")
+    await cluster.add_pod("own", nodeSelector={"node-pool": "batch"})
+
+    done = await alone.run("record", "--duration=1s")
+    assert (done.stdout.endswith(",batch\n"), "may not list nodes" in done.stderr) == (True, True)
+
+
 async def test_the_commands_need_no_optional_right(cluster, operator):
     rules = [each.rule() for each in install.READ_PERMISSIONS]
     role = f"{cluster.namespace}-required"

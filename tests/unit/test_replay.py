@@ -13,7 +13,8 @@ from bufferop.cli.commands.simulate.page import _cost_axis
 from bufferop.cluster.quantity import parse_resources
 from bufferop.simulation.autoscaler import Pool
 from bufferop.simulation.examples import example
-from bufferop.simulation.replay import Scenario, replay
+from bufferop.simulation.replay import replay
+from bufferop.simulation.scenario import Scenario
 from bufferop.simulation.trace import Trace, TracePod
 from bufferop.simulation.trace_file import HEADER, as_row, read_trace
 from tests.support import specs

@@ -82,6 +82,23 @@ def test_a_gpu_column_may_have_its_resources_name():
     assert read("created,deleted,cpu,memory,nvidia.com/gpu\n1,,,,2").pods[0].requests == {GPU: 2}
 
 
+@pytest.mark.parametrize("separator", ",;\t|")
+def test_a_pools_name_is_any_text(separator):
+    rows = [
+        "created,deleted,cpu,memory, Pool ",
+        '1,,1,1Gi,"a<>"" b"',
+        "2,,1,1Gi, 1.50 ",
+        "3,,1,1Gi",
+    ]
+    text = "\ufeff" + "\r\n".join(rows).replace(",", separator).replace("<>", separator)
+    assert [pod.pool for pod in read(text).pods] == [f'a{separator}" b', "1.50", ""]
+
+
+def test_a_recording_with_pools_may_follow_one_without():
+    pods = read(f"{CLEAN}{HEADER}d,40,,1,1Gi,0,,gpu\n").pods
+    assert [pod.pool for pod in pods] == ["", "", "", "gpu"]
+
+
 def test_a_trace_with_dates_knows_when_it_starts():
     assert read(SAVED["ISO times"]).start == datetime(2030, 1, 7, 9, tzinfo=UTC)
 
@@ -138,10 +155,14 @@ TIMES = st.integers(0, 10**9).map(lambda thousandths: thousandths / 1000)
 AMOUNTS = st.dictionaries(st.sampled_from(["cpu", "memory", GPU]), st.integers(1, 2**50))
 
 
-@given(TIMES, st.none() | TIMES, AMOUNTS, st.sets(st.sampled_from(CONSTRAINTS)))
-def test_a_row_that_we_write_reads_back_the_same(created, life, requests, marks):
+POOLS = st.text("aZ1-_.", max_size=8)
+
+
+@given(TIMES, st.none() | TIMES, AMOUNTS, st.sets(st.sampled_from(CONSTRAINTS)), POOLS)
+def test_a_row_that_we_write_reads_back_the_same(created, life, requests, marks, pool):
     constraints = tuple(each for each in CONSTRAINTS if each in marks)
-    pod = TracePod(created, (life and round(created + life, 3)) or None, requests, constraints)
+    deleted = (life and round(created + life, 3)) or None
+    pod = TracePod(created, deleted, requests, constraints, pool)
     assert read(HEADER + as_row("a/b", pod)).pods == [pod]
 
 
@@ -160,7 +181,8 @@ def test_a_recording_is_whole_after_every_save_and_replaces_no_file(tmp_path):
     path = tmp_path / "trace.csv"
     with trace_writer(path) as writer:
         writer.save([], ["a\n", "b\n"])
-        writer.save(["b, deleted\n"], ["a\n"])
+        writer.save(["b, deleted\n"], ["a, in a pool that was guessed\n"])
+        writer.save([], ["a\n"])
         assert path.read_text() == f"{HEADER}b, deleted\na\n"
     with pytest.raises(CannotWrite, match="exists"), trace_writer(path):
         pass

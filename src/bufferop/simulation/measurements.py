@@ -1,6 +1,7 @@
 """What a replay measures."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from math import ceil
 from typing import Self
@@ -56,15 +57,35 @@ class Measurements:
         self.waited = self.never_started = 0
         self.node_hours = 0.0
         self.peak_nodes = 0
+        """Of any one pool."""
         self.drained = 0
         """Pods that had to start again because their node was removed."""
         self.buffer_core_hours = 0.0
         self.timeline = Timeline()
+        self.pools: Mapping[str, Measurements] = {}
+        """Those that this is the sum of, by name."""
         self._node_cores = node[CPU] / 1000
         self._warmup, self._length = warmup, length
         self._now = 0.0
         self._nodes = 0
         self._millicores = dict.fromkeys(Role, 0)
+
+    @staticmethod
+    def sum_of(pools: Mapping[str, "Measurements"]) -> "Measurements":
+        """Of pools that have been measured to the end."""
+        parts = list(pools.values())
+        total = copy(parts[0])
+        total.pools = pools
+        total.waits = [wait for each in parts for wait in each.waits]
+        total.waited = sum(each.waited for each in parts)
+        total.never_started = sum(each.never_started for each in parts)
+        total.node_hours = sum(each.node_hours for each in parts)
+        total.peak_nodes = max(each.peak_nodes for each in parts)
+        total.drained = sum(each.drained for each in parts)
+        total.buffer_core_hours = sum(each.buffer_core_hours for each in parts)
+        series = zip(*(vars(each.timeline).values() for each in parts), strict=True)
+        total.timeline = Timeline(*([sum(at) for at in zip(*each, strict=True)] for each in series))
+        return total
 
     @property
     def instant_percent(self) -> float:

@@ -1,7 +1,6 @@
 """One trace, played against any number of configs at once."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import IntEnum
 
@@ -15,12 +14,12 @@ from bufferop.cluster.pod import FullPod, Role
 from bufferop.cluster.quantity import PODS
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.cluster.workload import PriorityClass
-from bufferop.simulation.autoscaler import Pool, Rules
+from bufferop.simulation.autoscaler import POOL_LABEL
 from bufferop.simulation.cluster import VirtualCluster
 from bufferop.simulation.measurements import Measurements
 from bufferop.simulation.operator import VirtualOperator
-from bufferop.simulation.trace import Trace
-from bufferop.simulation.virtual_pool import VirtualPool
+from bufferop.simulation.scenario import Scenario
+from bufferop.simulation.virtual_pools import VirtualPools
 
 MAX_NODES = 15_000
 """The most that any provider allows. It stops a rule that feeds on its own nodes."""
@@ -28,20 +27,6 @@ MAX_NODES = 15_000
 # Spare anchors keep away from such pods.
 _LABELS = {CONTROLLER_LABELS[0]: "trace"}
 _PROGRESS_STEPS = 200
-
-
-@dataclass(frozen=True)
-class Scenario:
-    """All that is the same for every config. Times are in seconds."""
-
-    trace: Trace
-    """Each of its pods fits a node."""
-    pool: Pool
-    node_ready: float
-    warmup: float = 0
-    rules: Rules = field(default_factory=Rules)
-    seed: int = 0
-    """Of the scheduler's choices among nodes that tie. Each gives another packing."""
 
 
 class _Event(IntEnum):
@@ -61,20 +46,27 @@ def replay(
 
 class _Replay:
     def __init__(self, scenario: Scenario, specs: list[Spec]) -> None:
+        self._scenario = scenario
         self._trace = trace = scenario.trace
         self._origin = trace.start.timestamp()
-        self._measured = Measurements(scenario.pool.resources, scenario.warmup, trace.length)
+        self._measured = {
+            name: Measurements(pool.resources, scenario.warmup, trace.length)
+            for name, pool in scenario.pools.items()
+        }
+        self._placements = {name: scenario.placement_in(name) for name in scenario.pools}
+        self._pool_of_node: dict[str, str] = {}
         self._tracker = StartTracker()
         self._started: set[str] = set()
         self._anchors: dict[str, str] = {}
         self._cluster = cluster = VirtualCluster(Snapshot(), self._origin, seed=scenario.seed)
-        self._pool = VirtualPool(cluster, scenario.pool, scenario.rules, scenario.node_ready)
+        pools = list(scenario.pools.values())
+        self._pools = VirtualPools(cluster, pools, scenario.rules, scenario.node_ready)
         for each in priority_classes():
             name, preempts = each["metadata"]["name"], "preemptionPolicy" not in each
             added = PriorityClass(name, each["value"], False, trace.start, preempts)
             cluster.snapshot.change_priority_class(None, added)
-        cluster.pod_handlers += [self._measured.pod_changed, self._pod_changed]
-        cluster.node_handlers += [self._measured.node_changed, self._node_changed]
+        cluster.pod_handlers.append(self._pod_changed)
+        cluster.node_handlers.append(self._node_changed)
         self._operators = [
             VirtualOperator(BufferConfig("replay", f"buffer-{at}", f"uid-{at}", 1, spec), cluster)
             for at, spec in enumerate(specs)
@@ -84,7 +76,8 @@ class _Replay:
         cluster, pods = self._cluster, self._trace.pods
         initial = [self._pod(index) for index, pod in enumerate(pods) if pod.created is None]
         self._started.update(pod.uid for pod in initial)
-        self._pool.start_with(initial)
+        for name, pool in self._scenario.pools.items():
+            self._pools.start_with(pool, [pod for pod in initial if self._pool_of(pod) == name])
         events = self._events()
         stride = len(events) // _PROGRESS_STEPS + 1
         for done, (time, event, index) in enumerate(events):
@@ -94,7 +87,7 @@ class _Replay:
                 cluster.put(self._pod(index))
             else:
                 if event is _Event.DELETED_AT_ONCE:
-                    self._pool.add_booted_nodes()
+                    self._pools.add_booted_nodes()
                     cluster.schedule()
                 cluster.delete(str(index))
             if done % stride == 0:
@@ -104,7 +97,7 @@ class _Replay:
         for pending in cluster.scheduler.pending():
             for pod in pending:
                 cluster.delete(pod.uid)
-        return self._measured
+        return Measurements.sum_of(self._measured)
 
     def _events(self) -> list[tuple[float, _Event, int]]:
         events = []
@@ -123,26 +116,44 @@ class _Replay:
         while cluster.now < end:
             self._settle()
             wake_ups = (each.next_event for each in self._operators)
-            cluster.now = min(end, self._pool.next_event, *wake_ups)
-            self._measured.advance(cluster.now - self._origin, self._spare_nodes())
+            cluster.now = min(end, self._pools.next_event, *wake_ups)
+            spare_nodes = self._spare_nodes()
+            for pool, measured in self._measured.items():
+                measured.advance(cluster.now - self._origin, spare_nodes.count(pool))
 
     def _settle(self) -> None:
         cluster = self._cluster
-        self._pool.add_booted_nodes()
+        self._pools.add_booted_nodes()
         cluster.schedule()
-        while any(each.reconcile() for each in self._operators) or self._pool.autoscale():
+        while any(each.reconcile() for each in self._operators) or self._pools.autoscale():
             cluster.schedule()
 
-    def _spare_nodes(self) -> int:
-        snapshot = self._cluster.snapshot
-        return sum(snapshot.info(node).is_spare for node in set(self._anchors.values()))
+    def _spare_nodes(self) -> list[str]:
+        """The pool of each."""
+        snapshot, anchored = self._cluster.snapshot, set(self._anchors.values())
+        return [self._pool_of_node[node] for node in anchored if snapshot.info(node).is_spare]
 
     def _pod(self, index: int) -> FullPod:
-        requests, name = {**self._trace.pods[index].requests, PODS: 1}, str(index)
-        created = datetime.fromtimestamp(self._cluster.now, UTC)
-        return FullPod(name, "trace", name, Role.WORKLOAD, "", requests, _LABELS, created=created)
+        pod, name = self._trace.pods[index], str(index)
+        return FullPod(
+            uid=name,
+            namespace="trace",
+            name=name,
+            role=Role.WORKLOAD,
+            node="",
+            requests={**pod.requests, PODS: 1},
+            labels=_LABELS,
+            placement=self._placements[self._scenario.pool_of(pod)],
+            created=datetime.fromtimestamp(self._cluster.now, UTC),
+        )
+
+    def _pool_of(self, workload: FullPod) -> str:
+        return self._scenario.pool_of(self._trace.pods[int(workload.uid)])
 
     def _node_changed(self, old: Node | None, new: Node | None) -> None:
+        if node := new or old:
+            pool = self._pool_of_node[node.name] = node.labels[POOL_LABEL]
+            self._measured[pool].node_changed(old, new)
         self._tracker.node_changed(old, new, self._cluster.now)
         for operator in self._operators:
             operator.node_changed(old, new)
@@ -151,6 +162,8 @@ class _Replay:
         pod = new or old
         if pod is None:
             return
+        if node := pod.node or (old and old.node):
+            self._measured[self._pool_of_node[node]].pod_changed(old, new)
         if pod.role is Role.ANCHOR:
             self._anchors.pop(pod.uid, None)
             if new is not None and new.node:
@@ -160,9 +173,10 @@ class _Replay:
             operator.pod_changed(old, new, start)
         if start is None or pod.role is not Role.WORKLOAD:
             return
+        measured = self._measured[self._pool_of(pod)]
         # A start after a drain is counted apart, or draining would improve the share.
         if pod.uid in self._started:
-            self._measured.restarted()
+            measured.restarted()
         else:
             self._started.add(pod.uid)
-            self._measured.started(start)
+            measured.started(start)

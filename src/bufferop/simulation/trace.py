@@ -34,6 +34,8 @@ class TracePod(NamedTuple):
     requests: Resources
     constraints: tuple[str, ...] = ()
     """Those of CONSTRAINTS that it has."""
+    pool: str = ""
+    """The node pool that it ran in, if the trace says."""
 
 
 @dataclass(frozen=True)

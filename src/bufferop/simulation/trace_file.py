@@ -1,9 +1,10 @@
-"""Traces as CSV: `name,created,deleted,cpu,memory`, and optionally `gpu` and `constraints`."""
+"""Traces as CSV: `name,created,deleted,cpu,memory`, and optionally `gpu,constraints,pool`."""
 
 import csv
 import io
 import math
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -19,7 +20,7 @@ from bufferop.simulation.trace import A_MONDAY, CONSTRAINTS, GPU, Trace, TracePo
 MAX_BYTES = 64 * 2**20
 MAX_PODS = 1_000_000
 MAX_DAYS = 366
-HEADER = "name,created,deleted,cpu,memory,gpu,constraints\n"
+HEADER = "name,created,deleted,cpu,memory,gpu,constraints,pool\n"
 
 _REQUIRED = ("created", "deleted", "cpu", "memory")
 _COLUMNS = (*_REQUIRED, "gpu")
@@ -34,10 +35,10 @@ _parse_amount = lru_cache(maxsize=4096)(parse_amount)
 
 
 def as_row(name: str, pod: TracePod) -> str:
-    """A pod's name needs no quotes."""
+    """A pod's name needs no quotes, and nor does a pool's, which is a label's value."""
     times = ("" if time is None else f"{time:.3f}" for time in (pod.created, pod.deleted))
     amounts = (format_amount(each, pod.requests.get(each, 0)) for each in _RESOURCES.values())
-    return ",".join((name, *times, *amounts, " ".join(pod.constraints))) + "\n"
+    return ",".join((name, *times, *amounts, " ".join(pod.constraints), pod.pool)) + "\n"
 
 
 def read_trace(file: str, content: bytes) -> Trace:
@@ -74,7 +75,7 @@ class _TraceReader:
         if missing := ", ".join(name for name in _REQUIRED if name not in self._columns):
             fix = f"start with name,{','.join(_COLUMNS)}"
             raise ParseError(self._line, f"has no column {missing}; {fix}")
-        if twice := [name for name in _COLUMNS if self._columns.count(name) > 1]:
+        if twice := [name for name in (*_COLUMNS, "pool") if self._columns.count(name) > 1]:
             raise ParseError(self._line, f"has the column {twice[0]} twice; remove one")
         self.other_columns.update(name for name in self._columns if name and name not in _COLUMNS)
 
@@ -105,7 +106,8 @@ class _TraceReader:
             message = f"{row['deleted'][:40]!r} is before created; correct one of them"
             raise ParseError(self._line, message, "deleted")
         constraints = _constraints(row.get("constraints", ""))
-        return TracePod(created, deleted, _requests(*amounts), constraints)
+        pool = sys.intern(row.get("pool", ""))
+        return TracePod(created, deleted, _requests(*amounts), constraints, pool)
 
     def _value(self, column: str, cell: str) -> Any:
         # Where commas do not separate, they are decimal points. 1,500 is ambiguous, except as a
@@ -183,8 +185,13 @@ def _as_trace(pods: list[TracePod], other_columns: set[str]) -> Trace:
     moved = [pod._replace(created=since(pod.created), deleted=since(pod.deleted)) for pod in pods]
     # The order of the rows must not change the result.
     moved.sort(
-        key=lambda pod: (pod.created or 0, pod.deleted or math.inf, sorted(pod.requests.items()))
+        key=lambda pod: (
+            pod.created or 0,
+            pod.deleted or math.inf,
+            sorted(pod.requests.items()),
+            pod.pool,
+        )
     )
     start = datetime.fromtimestamp(origin, UTC) if origin else A_MONDAY
-    ignored = tuple(sorted(other_columns - {"name", "constraints"}))
+    ignored = tuple(sorted(other_columns - {"name", "constraints", "pool"}))
     return Trace(moved, start, ignored, marks_constraints="constraints" in other_columns)

@@ -76,6 +76,17 @@ def moment(text: str) -> datetime:
     return time
 
 
+def label_key(text: str | None) -> str | None:
+    from pydantic import TypeAdapter, ValidationError
+
+    from bufferop.api.fields import LabelKey
+
+    try:
+        return None if text is None else TypeAdapter[str](LabelKey).validate_python(text)
+    except ValidationError:
+        raise typer.BadParameter(f"{text!r} is not a label's key; write it like team") from None
+
+
 def matching(pattern: str, what: str) -> Any:
     def check(text: str | None) -> str | None:
         if text is not None and not re.fullmatch(pattern, text):

@@ -6,18 +6,8 @@ import typer
 
 from bufferop.cli.flags.kubectl import Context, Kubeconfig, Output, namespace_option
 from bufferop.cli.flags.price import Price, pricing_in
+from bufferop.cli.flags.values import label_key
 from bufferop.cli.lifecycle import fail, tell
-
-
-def _label_key(text: str | None) -> str | None:
-    from pydantic import TypeAdapter, ValidationError
-
-    from bufferop.api.fields import LabelKey
-
-    try:
-        return None if text is None else TypeAdapter[str](LabelKey).validate_python(text)
-    except ValidationError:
-        raise typer.BadParameter(f"{text!r} is not a label's key; write it like team") from None
 
 
 def recommend(
@@ -32,7 +22,7 @@ def recommend(
         str | None,
         typer.Option(
             metavar="KEY",
-            callback=_label_key,
+            callback=label_key,
             help="Make one pool for each value of this node label. Default: the cloud's node"
             " groups, merged where they differ only in their zone.",
         ),

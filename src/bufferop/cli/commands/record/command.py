@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bufferop.cli.flags.kubectl import Context, Kubeconfig, namespace_option
-from bufferop.cli.flags.values import pairs, seconds
+from bufferop.cli.flags.values import label_key, pairs, seconds
 from bufferop.cli.lifecycle import fail
 
 
@@ -31,14 +31,24 @@ def record(
         str | None,
         typer.Option(metavar="KEY=VALUE", help="Only pods on nodes with these labels: one pool."),
     ] = None,
+    pool_label: Annotated[
+        str | None,
+        typer.Option(
+            metavar="KEY",
+            callback=label_key,
+            help="The node label whose value is written as each pod's pool. Default: the cloud's"
+            " node groups, merged where they differ only in their zone.",
+        ),
+    ] = None,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
 ) -> None:
-    """Write a trace of a cluster's pods, for simulate. It changes nothing.
+    """Write a trace of a cluster's pods and their pools, for simulate. It changes nothing.
 
     \b
     Examples:
-      bufferop record pods.csv --duration 7d --node-selector node-pool=general
+      bufferop record pods.csv --duration 7d
+      bufferop record general.csv --node-selector node-pool=general
       bufferop record -n shop > shop.csv
     """
     from bufferop.cli.commands.record.output import CannotWrite, trace_writer
@@ -50,10 +60,11 @@ def record(
     nodes = pairs(node_selector, "--node-selector", "node-pool=general")
 
     async def write(client: Client) -> None:
-        recorder = Recorder(client, None if all_namespaces else namespace, pods, nodes)
+        recorder = Recorder(client, None if all_namespaces else namespace, pods, nodes, pool_label)
         await recorder.start()
-        with trace_writer(None if file == Path("-") else file) as writer:
-            await recorder.run(writer, duration)
+        path = None if file == Path("-") else file
+        with trace_writer(path) as writer:
+            await recorder.run(writer, duration, str(path or "FILE"))
 
     try:
         with_client(write, kubeconfig, context, ends_on_signal=True)

@@ -16,12 +16,12 @@ class CannotWrite(Exception):
 
 class TraceWriter:
     """A pod's row is final once it is deleted. In a file of our own, the rows of the pods that
-    still run follow those, and are written over at each save, which is never shorter."""
+    still run follow those, and are written over at each save."""
 
     def __init__(self, file: BinaryIO, *, can_rewrite: bool) -> None:
         self._file = file
         self._can_rewrite = can_rewrite
-        self._final_size = 0
+        self._final_size = self._running_size = 0
         self.save([HEADER], [])
 
     def save(self, final: Iterable[str], running: Iterable[str], *, is_last: bool = False) -> None:
@@ -29,10 +29,12 @@ class TraceWriter:
         tail = "".join(running).encode() if self._can_rewrite or is_last else b""
         if self._can_rewrite:
             self._file.seek(self._final_size)
-        self._file.write(head + tail)
+        # Empty lines cover what was longer, in case we are killed before that is cut off.
+        self._file.write((head + tail).ljust(self._running_size, b"\n"))
         self._file.flush()
-        self._final_size += len(head)
+        self._final_size, self._running_size = self._final_size + len(head), len(tail)
         if self._can_rewrite:
+            self._file.truncate(self._final_size + self._running_size)
             os.fsync(self._file.fileno())
 
 

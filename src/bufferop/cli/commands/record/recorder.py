@@ -2,26 +2,26 @@
 
 import asyncio
 import math
+import shlex
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, NamedTuple
 
-from bufferop.cli.commands.record.constraints import constraints_of, is_gpu
+from bufferop.cli.commands.record.constraints import constraints_of, with_gpus
 from bufferop.cli.commands.record.output import TraceWriter
-from bufferop.cli.inputs.connection import list_once
+from bufferop.cli.commands.record.pools import Pools
+from bufferop.cli.inputs.connection import Forbidden, list_once
 from bufferop.cli.lifecycle import tell
 from bufferop.cli.output.text import counted
 from bufferop.cluster import decode, wire
-from bufferop.cluster.node import Node
 from bufferop.cluster.pod import FullPod, Role
-from bufferop.cluster.quantity import Resources
 from bufferop.cluster.selectors import Labels, matches, selector_of
 from bufferop.kube.client import Client
 from bufferop.runtime.clock import monotonic
 from bufferop.runtime.codec import Codec
 from bufferop.runtime.informer import Informer
 from bufferop.runtime.watchdog import Watchdog
-from bufferop.simulation.trace import GPU, TracePod
+from bufferop.simulation.trace import TracePod
 from bufferop.simulation.trace_file import as_row
 
 _SAVE_EVERY = 10.0
@@ -36,36 +36,58 @@ class _Running(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, client: Client, namespace: str | None, pods: Labels, nodes: Labels) -> None:
+    def __init__(
+        self,
+        client: Client,
+        namespace: str | None,
+        pods: Labels,
+        nodes: Labels,
+        pool_label: str | None,
+    ) -> None:
         self._pod_selector = selector_of(pods)
-        self._node_selector = selector_of(nodes)
-        self._pool_labels = nodes
-        self._pool: set[str] = set()
+        self._node_labels = nodes
+        self._needs_nodes = bool(nodes or pool_label)
+        self._pools = Pools(pool_label, nodes)
         self._running: dict[str, _Running] = {}
+        self._unplaced: dict[str, FullPod] = {}
+        """Those of them that have no node that we know, so that their pool is a guess."""
         self._outside: dict[str, float | None] = {}
-        """When each pod came that is on no node of the pool, or not yet."""
+        """When each pod came that is on no selected node, or not yet."""
         self._final: list[str] = []
+        self._final_pools: set[str] = set()
         self._rows = 0
         self._origin: float | None = None
+        self._start = ""
         root = f"/api/v1/namespaces/{namespace}" if namespace else "/api/v1"
-        codec = Codec(wire.Pod, _unless_gated)
-        self._pods = Informer(client, f"{root}/pods", codec, [self._pod_changed], Watchdog())
-        codec_of_nodes = Codec(wire.Node, decode.node)
-        pool = Informer(client, "/api/v1/nodes", codec_of_nodes, [self._node_changed], Watchdog())
-        self._informers: dict[str, Informer[Any]] = {"nodes": pool} if nodes else {}
-        self._informers["pods"] = self._pods
+        snapshot, codec = self._pools.snapshot, Codec(wire.Pod, _unless_gated)
+        self._pods = Informer(client, f"{root}/pods", codec, [snapshot.change_pod], Watchdog())
+        of_nodes = Codec(wire.Node, decode.node)
+        self._nodes = Informer(
+            client, "/api/v1/nodes", of_nodes, [snapshot.change_node], Watchdog()
+        )
+        self._informers: list[Informer[Any]] = [self._pods]
 
     async def start(self) -> None:
-        for resource, informer in self._informers.items():
-            await list_once(resource, informer)
-        self._origin = monotonic()
+        await list_once("pods", self._pods)
+        try:
+            await list_once("nodes", self._nodes)
+            self._informers.append(self._nodes)
+        except Forbidden:
+            if self._needs_nodes:
+                raise
+            _note("These credentials may not list nodes, so only a pod's selector tells its pool.")
+        self._pools.merge_zones()
+        for pod in self._pods.store.values():
+            self._pod_changed(None, pod)
+        self._pods.handlers.append(self._pod_changed)
+        self._origin, self._start = monotonic(), f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
-    async def run(self, writer: TraceWriter, duration: float | None) -> None:
+    async def run(self, writer: TraceWriter, duration: float | None, file: str) -> None:
         """Until the duration is over, or it is cancelled. Either way the trace is whole."""
-        _note(f"Recording from {datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}. Ctrl-C ends it safely.")
+        _note(f"Recording from {self._start}. Ctrl-C ends it safely.")
         if not self._running:
             _note("No pod matches yet. If some should, check the namespace and the selectors.")
-        watches = [asyncio.create_task(each.run()) for each in self._informers.values()]
+        watches = [asyncio.create_task(each.run()) for each in self._informers]
         was_fresh = True
         try:
             while (left := (duration or math.inf) - self._now) > 0:
@@ -83,12 +105,21 @@ class Recorder:
             self._save(writer, is_last=True)
             pods = self._rows + len(self._running)
             _note(f"Recorded {counted(pods, 'pod')} in {self._now:.0f} s.")
+            self._tell_how_to_replay(file)
+
+    def _tell_how_to_replay(self, file: str) -> None:
+        pools = self._final_pools | {each.pod.pool for each in self._running.values()}
+        if nodes := [word for each in self._pools.node_flags(pools) for word in ("--node", each)]:
+            flags = shlex.join(["--trace", file, "--start", self._start, *nodes])
+            _note(f"To replay it: bufferop simulate {flags} --sweep")
 
     @property
     def _now(self) -> float:
         return 0.0 if self._origin is None else monotonic() - self._origin
 
     def _save(self, writer: TraceWriter, *, is_last: bool = False) -> None:
+        for pod in list(self._unplaced.values()):
+            self._place(pod)
         running = (each.row for each in self._running.values())
         writer.save(self._final, running, is_last=is_last)
         self._rows += len(self._final)
@@ -97,16 +128,31 @@ class Recorder:
     def _pod_changed(self, old: FullPod | None, new: FullPod | None) -> None:
         if old is not None and (new is None or new.finished):
             self._outside.pop(old.uid, None)
+            self._unplaced.pop(old.uid, None)
             if known := self._running.pop(old.uid, None):
                 self._final.append(as_row(known.name, known.pod._replace(deleted=self._now)))
+                self._final_pools.add(known.pod.pool)
+        elif new is not None and new.uid in self._unplaced:
+            self._place(new)
         elif new is not None and new.uid not in self._running and self._is_wanted(new):
-            created = self._outside.setdefault(new.uid, self._arrival(new))
-            if not self._node_selector or new.node in self._pool:
-                name = f"{new.namespace}/{new.name}"
-                constraints = constraints_of(new, self._pool_labels)
-                pod = TracePod(created, None, _with_gpus(new.requests), constraints)
-                self._running[new.uid] = _Running(name, pod, as_row(name, pod))
-                del self._outside[new.uid]
+            self._outside.setdefault(new.uid, self._arrival(new))
+            node = self._pools.snapshot.info(new.node).node
+            if self._node_labels.items() <= node.labels.items():
+                self._place(new)
+
+    def _place(self, pod: FullPod) -> None:
+        """Write its row anew, with the pool as it is known by now."""
+        known = self._running.get(pod.uid)
+        created = known.pod.created if known else self._outside.pop(pod.uid)
+        pool, label = self._pools.find(pod)
+        constraints = constraints_of(pod, {**self._node_labels, **label})
+        name = f"{pod.namespace}/{pod.name}"
+        traced = TracePod(created, None, with_gpus(pod.requests), constraints, pool)
+        self._running[pod.uid] = _Running(name, traced, as_row(name, traced))
+        if pod.node in self._pools.snapshot.nodes or self._nodes not in self._informers:
+            self._unplaced.pop(pod.uid, None)
+        else:
+            self._unplaced[pod.uid] = pod
 
     def _is_wanted(self, pod: FullPod) -> bool:
         return (
@@ -123,18 +169,6 @@ class Recorder:
         age = 0 if self._pods.fresh else (datetime.now(UTC) - pod.created).total_seconds()
         return max(0.0, self._now - min(max(0, age), self._pods.age))
 
-    def _node_changed(self, old: Node | None, new: Node | None) -> None:
-        if new is not None and matches(self._node_selector, new.labels):
-            self._pool.add(new.name)
-        elif old is not None:
-            self._pool.discard(old.name)
-
 
 def _unless_gated(raw: wire.Pod) -> FullPod | None:
     return None if raw.spec.scheduling_gates else decode.full_pod(raw)
-
-
-def _with_gpus(requests: Resources) -> Resources:
-    """A trace has one column for any maker's."""
-    gpus = sum(amount for name, amount in requests.items() if is_gpu(name))
-    return {**requests, GPU: gpus} if gpus else requests

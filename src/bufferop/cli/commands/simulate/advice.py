@@ -2,31 +2,40 @@
 
 from collections.abc import Iterator
 
-from bufferop.cli.commands.simulate.output import figure
+from bufferop.cli.commands.simulate.layout import pool_in_words
+from bufferop.cli.commands.simulate.output import figure, has_sweep
 from bufferop.cli.commands.simulate.report import Result, SimulationReport
 
 _GOALS = (90, 95, 99)
 
 
 def advice_on(report: SimulationReport) -> list[str]:
-    if report.sweep_shape is None:
+    if not has_sweep(report.results):
         return []
-    # What reached the cap would have cost more than it shows.
-    results = [each for each in report.results if not each.hit_node_cap]
-    configs = [each for each in results if each.kind == "config"]
-    return [*(_verdict(each, report.margin_node_hours) for each in configs), *_cheapest(results)]
+    configs = [each for each in _trusted(report.results) if each.kind == "config"]
+    advice = [_verdict(each, report) for each in configs]
+    for pool in report.pools:
+        where = f"Pool {pool_in_words(pool.name)}: " * (len(report.pools) > 1)
+        advice += [where + each for each in _cheapest(_trusted(pool.results)) if pool.pods]
+    return advice
 
 
-def _verdict(config: Result, margin: float | None) -> str:
+def _trusted(results: list[Result]) -> list[Result]:
+    """What reached the cap would have cost more than it shows."""
+    return [each for each in results if not each.hit_node_cap]
+
+
+def _verdict(config: Result, report: SimulationReport) -> str:
+    in_each = " in each pool" * (len(report.pools) > 1)
     ours, fixed = config.extra_node_hours, config.fixed_extra_node_hours
     head = f"{config.name} adds {figure(ours)} node-hours for {config.instant_start_percent:.1f}%"
     if fixed is None:
-        return f"{head}, which no fixed size of the sweep reaches."
-    if abs(ours - fixed) <= (margin or 0):
+        return f"{head}, which no fixed size of the sweep reaches{in_each}."
+    if abs(ours - fixed) <= (report.margin_node_hours or 0):
         verdict = "a tie"
     else:
         verdict = f"{config.name if ours < fixed else 'the fixed buffer'} is cheaper"
-    return f"{head}, and a fixed buffer {figure(fixed)} for the same share: {verdict}."
+    return f"{head}, and a fixed buffer {figure(fixed)} for the same share{in_each}: {verdict}."
 
 
 def _cheapest(results: list[Result]) -> Iterator[str]:

@@ -1,37 +1,26 @@
-"""What `simulate` replays: configs made fit for a cluster of one pool, and a sweep around them."""
+"""What `simulate` replays: configs made fit for the trace's pools, and a sweep around them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from bufferop.api.sizing import MAX_BUFFER_PODS
 from bufferop.api.spec import Pricing, Spec
+from bufferop.cli.commands.simulate.layout import Layout
+from bufferop.cli.commands.simulate.placement import Placed, drop
 from bufferop.cli.inputs.configs import ValidConfig
 from bufferop.cli.lifecycle import fail
 from bufferop.cluster.quantity import Resources, format_amount
 from bufferop.cluster.requests import requests_of
 from bufferop.loader.document import Problem
-from bufferop.loader.tree import FieldPath, dotted, value_at
 from bufferop.planning.shapes import choose_shapes
 from bufferop.scheduling.resources import insufficient
-from bufferop.simulation.replay import Scenario
-from bufferop.simulation.trace import Trace, TracePod
+from bufferop.simulation.scenario import Scenario, pod_spec_for
 
 Kind = Literal["config", "none", "fixed", "watermark"]
 
 _FIXED_SIZES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 512, 1024)
 _WATERMARKS = (1, 2, 5, 10, 20, 30, 50)
-_PLACEMENT: list[FieldPath] = [
-    ("bufferPods", "podSelector"),
-    ("bufferPods", "per"),
-    ("nodeBuffer", "per"),
-    ("bufferPods", "proportional", "nodeSelector"),
-    *(
-        ("placeholderPod", *holder, field)
-        for holder in ((), ("bufferPod",), ("nodeAnchor",))
-        for field in ("nodeSelector", "affinity", "topologySpreadConstraints", "priorityClassName")
-    ),
-]
 
 
 @dataclass(frozen=True)
@@ -40,78 +29,88 @@ class Candidate:
     kind: Kind
     specs: tuple[Spec, ...] = ()
     pricing: Pricing | None = None
-    shape: dict[str, str] | None = None
-    """Of a sweep's buffer pod."""
+    shapes: dict[str, Resources] = field(default_factory=dict)
+    """Of its buffer pods by pool, where they are given."""
+    pools: frozenset[str] = frozenset()
+    """Those that a config keeps room in, if the trace has several."""
 
 
 NO_BUFFER = Candidate("no buffer", "none")
 
 
-def candidate_of(valid: ValidConfig, node: Resources) -> tuple[Candidate, list[Problem]]:
-    """The trace is one pool and its pods, so whatever chooses among pools and pods is dropped."""
-    document, spec, problems = valid.document, valid.spec.manifest(), []
-    pools = value_at(spec, ("nodeBuffer", "nodePools")) or ()
-    dropped = [dotted(path) for path in _PLACEMENT if _drop(spec, path)]
-    dropped += [f"the per of pool {pool['name']}" for pool in pools if pool.pop("per", None)]
-    if dropped:
-        problems.append(
-            document.problem((), f"a replay leaves out {', '.join(dropped)}", "warning")
-        )
-    for pool in pools:
-        pool["nodeSelector"] = {}
+def candidate_of(valid: ValidConfig, layout: Layout) -> tuple[Candidate, list[Problem]]:
+    document, shape = valid.document, _shape_of(valid.spec)
+    placed = Placed(valid, shape, layout)
+    spec, problems = placed.spec, placed.problems
     if valid.spec.copies_shape or valid.spec.strategy == "workload":
         problem = (
             "a trace has no workloads; to replay this, remove it, set placeholderPod.resources"
             " and choose another strategy"
         )
         return NO_BUFFER, [*problems, document.problem(("spec", "bufferPods", "workload"), problem)]
-    _drop(spec, ("bufferPods", "workload"))
-    shape = _shape_of(valid.spec)
-    if valid.spec.can_have_buffer_pods and insufficient(shape, node):
+    drop(spec, ("bufferPods", "workload"))
+    shapes = {
+        pool: shape
+        for pool in placed.buffer_pools
+        if not insufficient(shape, layout.pools[pool].resources)
+    }
+    if valid.spec.can_have_buffer_pods and not shapes:
         problem = "a buffer pod is larger than --node; request less, or name a larger node"
         problems.append(document.problem(("spec", *valid.spec.shape_field), problem))
-    candidate = Candidate(document.name, "config", (Spec.model_validate(spec),), valid.spec.pricing)
-    return candidate, problems
+    if any(each.severity == "error" for each in problems):
+        return NO_BUFFER, problems
+    specs, pools = (Spec.model_validate(spec),), frozenset(placed.pools)
+    given = shapes if shape else {}
+    return Candidate(document.name, "config", specs, valid.spec.pricing, given, pools), problems
 
 
 def combined(configs: Sequence[Candidate]) -> Candidate:
     specs = tuple(spec for each in configs for spec in each.specs)
     pricing = next((each.pricing for each in configs if each.pricing), None)
-    return Candidate(" + ".join(each.name for each in configs), "config", specs, pricing)
+    name = " + ".join(each.name for each in configs)
+    return Candidate(name, "config", specs, pricing, _first_shapes(configs))
 
 
-def sweeps(configs: Sequence[Candidate], trace: Trace, node: Resources) -> list[list[Candidate]]:
-    """Series of growing buffers, of the first config's shape, or else one that covers most pods."""
-    shaped = [spec for each in configs for spec in each.specs if _shape_of(spec)]
-    if shaped:
-        shape, control = _shape_of(shaped[0]), shaped[0].control.manifest()
-    else:
-        new_pods = (pod.requests for pod in trace.pods if pod.created is not None)
-        if not (chosen := choose_shapes(new_pods, [node])):
-            fail("no pod of the trace requests anything, so there is no shape to sweep.")
-        shape, control = max(chosen, key=lambda each: each.pods).requests, {}
-    requests = {name: format_amount(name, amount) for name, amount in shape.items()}
+def with_pools_joined(configs: Sequence[Candidate], layout: Layout) -> list[Candidate]:
+    """Configs that divide the pools among them are one set-up, and not alternatives."""
+    parts = [each for each in configs if 0 < len(each.pools) < len(layout.pools)]
+    pools = [pool for each in parts for pool in each.pools]
+    if len(parts) < 2 or len(set(pools)) < len(pools):
+        return list(configs)
+    return [
+        combined(parts) if each is parts[0] else each for each in configs if each not in parts[1:]
+    ]
+
+
+def sweeps(configs: Sequence[Candidate], layout: Layout) -> list[list[Candidate]]:
+    """Series of growing buffers, with one of that size in each pool.
+
+    Its shape is that of the pool's first config, or else one that covers most of its pods.
+    """
+    shapes = _first_shapes(configs)
+    for name in layout.pools.keys() - shapes.keys():
+        pods = (pod for pod in layout.trace.pods if pod.created is not None and pod.pool == name)
+        if chosen := choose_shapes((pod.requests for pod in pods), [layout.pools[name].resources]):
+            shapes[name] = max(chosen, key=lambda each: each.pods).requests
+    if not shapes:
+        fail("no pod of the trace requests anything, so there is no shape to sweep.")
+    shaped = (spec for each in configs for spec in each.specs if _shape_of(spec))
+    control = next((spec.control.manifest() for spec in shaped), {})
+
+    def spec_in(pool: str, pods: dict[str, Any]) -> Spec:
+        pod = {"resources": {"requests": as_quantities(shapes[pool])}}
+        pod |= pod_spec_for(pool) if len(layout.pools) > 1 else {}
+        return Spec.model_validate({"bufferPods": pods, "placeholderPod": pod, "control": control})
 
     def candidate(kind: Kind, size: int, **pods: Any) -> Candidate:
-        pod = {"resources": {"requests": requests}}
-        spec = Spec.model_validate({"bufferPods": pods, "placeholderPod": pod, "control": control})
-        return Candidate(f"{kind} {size}", kind, (spec,), shape=requests)
+        specs = tuple(spec_in(pool, pods) for pool in sorted(shapes))
+        return Candidate(f"{kind} {size}", kind, specs, shapes=shapes)
 
     auto = {"strategy": "auto", "number": 0, "max": MAX_BUFFER_PODS}
     return [
         [candidate("fixed", size, number=size) for size in _FIXED_SIZES],
         [candidate("watermark", each, **auto, auto={"watermark": each}) for each in _WATERMARKS],
     ]
-
-
-def fitting(trace: Trace, node: Resources) -> tuple[Trace, int]:
-    """The trace without the pods that are larger than the node, and how many those are."""
-    pods = [pod for pod in trace.pods if not insufficient(pod.requests, node)]
-    kept = replace(trace, pods=pods)
-    if kept.length < trace.length:
-        # It requests nothing, and keeps the trace as long as it was.
-        kept = replace(trace, pods=[*pods, TracePod(None, trace.length, {})])
-    return kept, len(trace.pods) - len(pods)
 
 
 def check(scenario: Scenario, too_large: int) -> None:
@@ -126,12 +125,15 @@ def check(scenario: Scenario, too_large: int) -> None:
     fail(f"the trace lasts {trace.length / 3600:.3g} h, and has no start to measure. {fix}.")
 
 
+def as_quantities(shape: Resources) -> dict[str, str]:
+    return {name: format_amount(name, amount) for name, amount in shape.items()}
+
+
+def _first_shapes(configs: Sequence[Candidate]) -> dict[str, Resources]:
+    return {pool: shape for each in reversed(configs) for pool, shape in each.shapes.items()}
+
+
 def _shape_of(spec: Spec) -> Resources:
     resources = spec.pod.buffer_resources
     requests = requests_of(resources.manifest()) if resources else {}
     return {name: amount for name, amount in requests.items() if amount}
-
-
-def _drop(spec: dict[str, Any], path: FieldPath) -> bool:
-    holder = value_at(spec, path[:-1])
-    return bool(holder and holder.pop(path[-1], None))

@@ -31,10 +31,11 @@ def simulate(
         ),
     ],
     node: Annotated[
-        str,
+        list[str],
         typer.Option(
-            metavar="RESOURCES",
-            help="What a node has for pods, as in cpu=96,memory=768Gi,gpu=8,pods=110.",
+            metavar="[POOL:]RESOURCES",
+            help="What a node has for pods, as in cpu=96,memory=768Gi,gpu=8,pods=110. Repeat it"
+            " for each pool that the trace names. One with no name is for all the other pools.",
         ),
     ],
     files: Annotated[
@@ -69,7 +70,12 @@ def simulate(
         ),
     ] = None,
     together: Annotated[
-        bool, typer.Option("--together", help="Replay the configs in one cluster, not each alone.")
+        bool,
+        typer.Option(
+            "--together",
+            help="Replay the configs in one cluster, not each alone. Configs that each have pools"
+            " of their own are replayed together in any case.",
+        ),
     ] = False,
     price: Price = None,
     report: Annotated[
@@ -84,18 +90,22 @@ def simulate(
       bufferop simulate --trace example:daily --node cpu=16,memory=64Gi --sweep
       bufferop simulate -f a.yaml -f b.yaml --trace pods.csv \\
         --node cpu=96,memory=768Gi --warmup 48h --report report.html
+      bufferop simulate -f a.yaml --trace pods.csv --price cpu=0.04,nvidia.com/gpu=2 \\
+        --node general:cpu=16,memory=64Gi --node gpu:cpu=96,memory=768Gi,gpu=8
     """
     from bufferop.cli.commands.simulate import candidates, inputs
     from bufferop.cli.commands.simulate.advice import advice_on
+    from bufferop.cli.commands.simulate.layout import layout_of
     from bufferop.cli.commands.simulate.output import simulation_table
     from bufferop.cli.commands.simulate.page import page
     from bufferop.cli.commands.simulate.report import report_of
     from bufferop.cli.commands.simulate.workers import play
     from bufferop.cli.output.formats import FORMATS
-    from bufferop.simulation.autoscaler import Pool, Rules
-    from bufferop.simulation.replay import MAX_NODES, Scenario
+    from bufferop.simulation.autoscaler import Rules
+    from bufferop.simulation.replay import MAX_NODES
+    from bufferop.simulation.scenario import Scenario
 
-    pool, pricing = Pool("replay", inputs.node_in(node), max_size=MAX_NODES), pricing_in(price)
+    nodes, pricing = inputs.nodes_in(node), pricing_in(price)
     sources = files or []
     if trace_name == "-" and "-" in sources:
         raise typer.BadParameter("-f reads standard input already", param_hint="--trace")
@@ -105,23 +115,24 @@ def simulate(
         raise typer.BadParameter(
             "name an .html file in a folder that exists", param_hint="--report"
         )
-    configs = inputs.configs_in(sources, recursive, pool.resources)
-    if together:
-        if not configs:
-            raise typer.BadParameter("name the configs with -f", param_hint="--together")
-        configs = [candidates.combined(configs)]
-    whole = inputs.trace_in(trace_name)
-    trace, oversized = candidates.fitting(
-        replace(whole, start=start or whole.start), pool.resources
+    trace = inputs.trace_in(trace_name)
+    layout = layout_of(replace(trace, start=start or trace.start), nodes, MAX_NODES)
+    configs = inputs.configs_in(sources, recursive, layout)
+    if together and not configs:
+        raise typer.BadParameter("name the configs with -f", param_hint="--together")
+    configs = (
+        [candidates.combined(configs)]
+        if together
+        else candidates.with_pools_joined(configs, layout)
     )
     rules = Rules(unneeded_time=scale_down_after, delay_after_add=scale_down_after)
-    scenario = Scenario(trace, pool, node_ready, warmup, rules)
-    candidates.check(scenario, oversized)
+    scenario = Scenario(layout.trace, list(layout.pools.values()), node_ready, warmup, rules)
+    candidates.check(scenario, layout.oversized.total())
     series = [[each] for each in (*configs, candidates.NO_BUFFER)]
-    series += candidates.sweeps(configs, trace, pool.resources) if sweep else []
+    series += candidates.sweeps(configs, layout) if sweep else []
     played = play(scenario, series, seeds or (_SWEEP_SEEDS if sweep else 1))
 
-    found = report_of(scenario, played, pricing, oversized)
+    found = report_of(scenario, layout, played, pricing)
     found.advice = advice_on(found)
     typer.echo(simulation_table(found) if output == "table" else FORMATS[output](found), nl=False)
     if report is not None:

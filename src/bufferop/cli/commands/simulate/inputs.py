@@ -1,12 +1,13 @@
-"""Reading the node, the configs and the trace that the flags of `simulate` name."""
+"""Reading the nodes, the configs and the trace that the flags of `simulate` name."""
 
 import typer
 
 from bufferop.cli.commands.simulate.candidates import Candidate, candidate_of
+from bufferop.cli.commands.simulate.layout import Layout
 from bufferop.cli.flags.values import pairs
 from bufferop.cli.inputs.configs import validate_configs
 from bufferop.cli.lifecycle import stop_at_errors
-from bufferop.cluster.quantity import Resources, parse_resources
+from bufferop.cluster.quantity import parse_resources
 from bufferop.loader.document import Unreadable
 from bufferop.loader.files import content_of, read_files
 from bufferop.simulation.examples import EXAMPLES, example
@@ -16,13 +17,21 @@ from bufferop.simulation.trace_file import MAX_BYTES, read_trace
 _EXAMPLE = "example:"
 
 
-def node_in(text: str) -> dict[str, str]:
+def nodes_in(texts: list[str]) -> dict[str, dict[str, str]]:
+    """By the pool's name, which may be empty."""
+    parts = (text.rpartition(":") for text in texts)
+    return {name.strip(): _node_in(resources) for name, _, resources in parts}
+
+
+def _node_in(text: str) -> dict[str, str]:
     example = "cpu=96,memory=768Gi"
     given = {
         GPU if name == "gpu" else name: each
         for name, each in pairs(text, "--node", example).items()
     }
     try:
+        if given.keys() & {"name", "pool"}:
+            raise ValueError(f"a pool's name goes before a colon, as in general:{example}")
         amounts = parse_resources(given)
         if unknown := sorted(given.keys() - {"cpu", "memory", "pods", GPU}):
             raise ValueError(f"{unknown[0]} is not in a trace; use cpu, memory, gpu and pods")
@@ -37,11 +46,11 @@ def node_in(text: str) -> dict[str, str]:
     return given
 
 
-def configs_in(sources: list[str], recursive: bool, node: Resources) -> list[Candidate]:
+def configs_in(sources: list[str], recursive: bool, layout: Layout) -> list[Candidate]:
     if not sources:
         return []
     checked = validate_configs(read_files(sources, recursive=recursive))
-    made = [candidate_of(valid, node) for valid in checked.configs]
+    made = [candidate_of(valid, layout) for valid in checked.configs]
     stop_at_errors([*checked.problems, *(each for _, problems in made for each in problems)])
     return [candidate for candidate, _ in made]
 

@@ -9,7 +9,7 @@ from bufferop.api.schedule import Schedule
 from bufferop.cli.commands.simulate.workers import Played
 from bufferop.cli.output.text import counted
 from bufferop.cluster.quantity import MEMORY, TINY_MEMORY
-from bufferop.simulation.replay import Scenario
+from bufferop.simulation.scenario import Scenario
 from bufferop.simulation.trace import A_MONDAY, Trace
 
 _HOUR = 3600
@@ -81,7 +81,7 @@ def _on_configs(scenario: Scenario, played: list[Played]) -> Iterator[str]:
         yield "An adaptive buffer is measured here while it still learns. Pass --warmup 48h."
     if capped := [each.candidate.name for each in played if each.hit_node_cap]:
         yield (
-            f"Reached the cap of {counted(scenario.pool.max_size, 'node')}: {', '.join(capped)}."
+            f"Reached the cap of {counted(played[0].node_cap, 'node')}: {', '.join(capped)}."
             " No more were added, so the cost is too low and pods may have waited for that."
             " Check --node, and any size that grows with the nodes."
         )

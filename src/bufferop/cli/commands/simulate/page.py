@@ -8,7 +8,7 @@ from itertools import pairwise
 from string import Template
 
 from bufferop.cli.commands.simulate.charts import Axis, Chart, Point
-from bufferop.cli.commands.simulate.output import figure, summary, table
+from bufferop.cli.commands.simulate.output import figure, sections, summary, table
 from bufferop.cli.commands.simulate.report import Result, SimulationReport
 from bufferop.simulation.measurements import SLICES, Timeline
 
@@ -24,12 +24,7 @@ _LEGENDS = {
 
 def page(report: SimulationReport, timelines: Sequence[Timeline]) -> str:
     """There is a timeline for each result."""
-    head, *rows = table(report)
     kinds = {each.kind for each in report.results}
-    body = [
-        f'<tr class="{result.kind}">{_cells("td", row)}</tr>'
-        for result, row in zip(report.results, rows, strict=True)
-    ]
     return Template(files(__package__).joinpath("page.html").read_text("utf-8")).substitute(
         summary=escape(" ".join(summary(report))),
         notes="".join(f"<p>{escape(note)}</p>" for note in report.notes),
@@ -41,9 +36,19 @@ def page(report: SimulationReport, timelines: Sequence[Timeline]) -> str:
         ),
         warmup=_SHADED if report.warmup_hours else "",
         curve=_curve(report.results),
-        table="\n".join([f"<tr>{_cells('th', head)}</tr>", *body]),
+        tables="\n".join(_table(*each) for each in sections(report)),
         timelines="\n".join(_timelines(report, timelines)),
     )
+
+
+def _table(title: str, results: list[Result]) -> str:
+    head, *rows = table(results)
+    body = "\n".join(
+        f'<tr class="{result.kind}">{_cells("td", row)}</tr>'
+        for result, row in zip(results, rows, strict=True)
+    )
+    heading = f"<h3>{escape(title)}</h3>" if title else ""
+    return f'{heading}<div class="wide"><table><tr>{_cells("th", head)}</tr>\n{body}</table></div>'
 
 
 def _cells(tag: str, row: list[str]) -> str:

@@ -6,6 +6,7 @@ import signal
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from multiprocessing.pool import AsyncResult, Pool
 from multiprocessing.sharedctypes import Synchronized
 from statistics import fmean
@@ -17,7 +18,8 @@ from bufferop.cli.commands.simulate.candidates import Candidate
 from bufferop.cli.lifecycle import fail
 from bufferop.simulation.comparison import Outcome
 from bufferop.simulation.measurements import Measurements
-from bufferop.simulation.replay import Scenario, replay
+from bufferop.simulation.replay import replay
+from bufferop.simulation.scenario import Scenario
 
 _MAX_WORKERS = 8
 _FRAME_SECONDS = 0.1
@@ -30,7 +32,12 @@ class Played:
     candidate: Candidate
     runs: list[Measurements]
     """One for each seed."""
-    hit_node_cap: bool
+    node_cap: int
+    """Of each pool."""
+
+    @property
+    def hit_node_cap(self) -> bool:
+        return any(run.peak_nodes >= self.node_cap for run in self.runs)
 
     @property
     def outcome(self) -> Outcome:
@@ -39,12 +46,22 @@ class Played:
     def mean(self, figure: Callable[[Measurements], float]) -> float:
         return fmean(map(figure, self.runs))
 
+    @cached_property
+    def pools(self) -> "dict[str, Played]":
+        """The same replays, as if each pool had been the whole cluster."""
+        return {
+            name: replace(
+                self, runs=[Measurements.sum_of({name: run.pools[name]}) for run in self.runs]
+            )
+            for name in self.runs[0].pools
+        }
+
 
 _worker: "dict[str, Synchronized[float]]" = {}
 
 
 def play(scenario: Scenario, series: Sequence[Sequence[Candidate]], seeds: int) -> list[Played]:
-    """Each series is played in order, until one of it starts nearly every pod at once."""
+    """Each series is played in order, until one starts nearly all of each pool's pods at once."""
     context = multiprocessing.get_context("spawn")
     done = context.Value("d", 0.0)
     workers = min(len(series) * seeds, os.cpu_count() or 1, _MAX_WORKERS)
@@ -81,7 +98,7 @@ class _Series:
     ) -> None:
         self._pool, self._candidates = pool, candidates
         self._scenarios = [replace(scenario, seed=seed) for seed in range(seeds)]
-        self._cap = scenario.pool.max_size
+        self._cap = max(pool.max_size for pool in scenario.pools.values())
         self.played: list[Played] = []
         self.jobs = self._start(candidates[0])
 
@@ -94,9 +111,10 @@ class _Series:
             return
         candidate, *rest = self._candidates[len(self.played) :]
         runs = [job.get() for job in self.jobs]
-        last = Played(candidate, runs, any(run.peak_nodes >= self._cap for run in runs))
+        last = Played(candidate, runs, self._cap)
         self.played.append(last)
-        is_enough = last.hit_node_cap or last.outcome.instant_percent >= _ENOUGH_PERCENT
+        least = min(each.outcome.instant_percent for each in last.pools.values())
+        is_enough = last.hit_node_cap or least >= _ENOUGH_PERCENT
         self.jobs = self._start(rest[0]) if rest and not is_enough else []
 
     def _start(self, candidate: Candidate) -> list[AsyncResult[Measurements]]:
