@@ -360,6 +360,18 @@ spec:
                         maximum: 99.9
                         minimum: 50
                         type: number
+                      learnPlacement:
+                        type: boolean
+                        description: 'Whether a learned shape also takes the node selector, required node
+                          affinity, tolerations and RuntimeClass of its pods. With true, one config serves
+                          every pool that its own selector allows, tainted ones included. With false,
+                          it serves only the nodes that its own tolerations admit. It has no effect on
+                          a shape that is given.
+
+
+                          Left out, it stays as it was. That is true for a new config, and false for one
+                          that was adaptive under a release without this field, so that an upgrade buys
+                          nothing in a new pool.'
                   workload:
                     required:
                     - name
@@ -2243,7 +2255,8 @@ spec:
                         replace.
                     shape:
                       type: integer
-                      description: 2 or 3, for the buffer pods of a further shape that adaptive has learned.
+                      description: The number of a shape that adaptive has learned, as in adaptive.shapes.
+                        Shape 1 has none.
                     capacityBuffer:
                       type: string
                       description: The CapacityBuffer that holds its room, if one does. The counts are
@@ -2619,12 +2632,14 @@ spec:
                     description: How many starts it has seen.
                   nodeReadySeconds:
                     type: integer
-                    description: How long a new node takes to come, once it has seen one.
+                    description: How long a new node takes to come, once it has seen one. Each shape goes
+                      by the nodes of its own pool, and this is the slowest.
                   shapes:
                     maxItems: 60
                     type: array
-                    description: The shapes that it has learned, if the spec gives none. Each has a group,
-                      in this order.
+                    description: The shapes that it has learned, if the spec gives none. Each has a group.
+                      The first of a domain is that of the most pods, and is the one that bufferPods.number
+                      is for.
                     items:
                       required:
                       - requests
@@ -2633,8 +2648,14 @@ spec:
                         domain:
                           type: string
                           description: As in groups.
+                        shape:
+                          maximum: 1000000000
+                          minimum: 2
+                          type: integer
+                          description: Its number, as in groups and in its pods' label. That never changes.
+                            Shape 1 has none.
                         requests:
-                          description: Of one buffer pod.
+                          description: Of one buffer pod, before a RuntimeClass adds its overhead.
                           maxProperties: 100
                           type: object
                           additionalProperties:
@@ -2644,6 +2665,67 @@ spec:
                             minimum: 0
                             pattern: ^\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                             x-kubernetes-preserve-unknown-fields: true
+                        nodeSelector:
+                          type: object
+                          description: That of the pods that it stands for. The config's own selector
+                            applies as well.
+                          additionalProperties:
+                            type: string
+                        nodeAffinity:
+                          maxItems: 100
+                          type: array
+                          description: The term of those pods' required node affinity that their nodes
+                            met.
+                          items:
+                            required:
+                            - key
+                            - operator
+                            type: object
+                            properties:
+                              key:
+                                description: A node label.
+                                type: string
+                              operator:
+                                description: As in a Pod's node affinity.
+                                type: string
+                              values:
+                                maxItems: 1000
+                                type: array
+                                description: As in a Pod's node affinity.
+                                items:
+                                  type: string
+                        tolerations:
+                          maxItems: 100
+                          type: array
+                          description: For the taints of the nodes that those pods ran on, and for no
+                            others.
+                          items:
+                            required:
+                            - key
+                            - operator
+                            - effect
+                            type: object
+                            properties:
+                              key:
+                                description: The taint's key.
+                                minLength: 1
+                                type: string
+                              operator:
+                                description: Equal or Exists.
+                                type: string
+                              value:
+                                type: string
+                                description: The taint's value.
+                              effect:
+                                description: The taint's effect.
+                                type: string
+                        runtimeClassName:
+                          type: string
+                          description: That of those pods.
+                  learnPlacement:
+                    type: boolean
+                    description: What bufferPods.adaptive.learnPlacement is taken to be while the spec
+                      leaves it out.
                   betterShape:
                     maxProperties: 100
                     type: object

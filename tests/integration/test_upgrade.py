@@ -16,7 +16,7 @@ NAMESPACED = ("BufferConfig", "Deployment", "Pod")
 KEPT = ("type", "anchor", "pool", "target", "ready", "outdated", "lastRiseTime", "lastFallTime")
 # An adaptive buffer's wanted size fades by the second, and its peaks follow that.
 KEPT_UNLESS_ADAPTIVE = ("wanted", "peaks", "windows")
-KEPT_OF_A_HISTORY = ("starts", "nodeTimes", "instant", "waited")
+KEPT_OF_A_HISTORY = ("starts", "instant", "waited")
 
 
 async def restore(cluster, manifests):
@@ -91,7 +91,7 @@ async def test_placeholders_targets_cooldowns_and_history_survive_an_upgrade(clu
 
     assert {name: memory(await config.status()) for name, config in configs.items()} == before
     upgraded = json.loads((await configs["adaptive"].status())["adaptive"]["history"])
-    assert (upgraded["version"], (await configs["adaptive"].group())["wanted"]) == (2, 4)
+    assert (upgraded["version"], (await configs["adaptive"].group())["wanted"]) == (3, 4)
     assert {pod.uid for pod in cluster.all_pods if pod.is_placeholder} == placeholders
     assert pod_writes(cluster) == []
 

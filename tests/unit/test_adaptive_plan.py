@@ -17,16 +17,22 @@ from tests.support import records, specs
 from tests.support.learning import DAY, START, adaptive, cores, history_of
 from tests.support.world import World
 
+GPU = {"a.b/gpu": 1}
+
 
 def shapeless(**fields):
-    return {"bufferPods": {"strategy": "adaptive", "number": 0, **fields}}
+    return {"bufferPods": {"strategy": "adaptive", **fields}}
 
 
 def recalled(spec):
-    """Pods of two sizes run already, and came in bursts."""
-    world = World(spec, records.node("a", 900))
+    """Pods with and without a GPU run already, and came in bursts."""
+    node = records.node("a", 900)
+    world = World(spec, replace(node, allocatable=node.allocatable | {"a.b/gpu": 99}))
     for index in range(50):
-        requests, created = cores(1 if index % 5 else 8), records.at(-600 * (index // 10))
+        requests, created = (
+            cores(1) if index % 5 else cores(8, **GPU),
+            records.at(-600 * (index // 10)),
+        )
         world.put(replace(records.workload("a"), requests=requests, created=created))
     world.converge()
     return world
@@ -34,7 +40,10 @@ def recalled(spec):
 
 def test_the_running_pods_give_it_shapes_and_sizes_at_once():
     world = recalled(shapeless())
-    assert [each.requests for each in world.status.adaptive.shapes] == [{"cpu": "1"}, {"cpu": "8"}]
+    assert [each.requests for each in world.status.adaptive.shapes] == [
+        {"cpu": "1"},
+        {"a.b/gpu": "1", "cpu": "8"},
+    ]
     assert [(each.shape, each.ready > 1) for each in world.status.groups] == [
         (None, True),
         (2, True),
@@ -130,14 +139,10 @@ def test_a_history_outlasts(edit):
         assert world.plan().status.adaptive.starts == 10
 
 
-@pytest.mark.parametrize(("held_back", "fix"), [(0, "raise"), (1, "scaleUpCooldown")])
-def test_a_goal_that_stays_out_of_reach_is_reported_with_its_cause(held_back, fix):
+def test_a_goal_that_stays_out_of_reach_is_reported():
     history, _ = history_of([0] * 200, every=1)
-    history.waited, history.held_back = history.instant, held_back * history.instant
-    history.since = START - 2 * DAY
-    spec = adaptive() | {"control": {"scaleUpCooldown": 300}}
-    effective = planned(spec, history)[1].condition("Effective")
-    assert (effective.reason, fix in effective.message) == ("GoalMissed", True)
+    history.waited, history.since = history.instant, START - 2 * DAY
+    assert planned(adaptive(), history)[1].condition("Effective").reason == "GoalMissed"
 
 
 def three_days_of(name, spec):

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from bufferop.adaptive.forecast import Forecast, size_worth
 from bufferop.adaptive.history import History
-from bufferop.adaptive.shapes import Census
+from bufferop.adaptive.shaper import for_shape
 from bufferop.adaptive.stored import UnreadableHistory, read_history
 from tests.support.cluster import ROOT
 from tests.support.learning import DAY, HOUR, SHAPE, START, cores, history_of
@@ -82,23 +82,37 @@ def test_a_history_stays_small():
 def test_another_shape_keeps_the_room_and_an_unrelated_one_starts_again():
     history, now = history_of([8] * 10)
     size = history.estimate(95, now).figure
-    assert history.for_shape({"cpu": 4000}).estimate(95, now).figure == pytest.approx(size / 4, 0.3)
-    assert history.for_shape({"a.b/gpu": 1}).starts == 0
+    assert for_shape(history, cores(4)).estimate(95, now).figure == pytest.approx(size / 4, 0.3)
+    assert for_shape(history, {"a.b/gpu": 1}).starts == 0
 
 
 @pytest.mark.parametrize("other", [{"memory": 2**21}, {"cpu": 1}, {"cpu": 100_000}])
 def test_a_mistyped_shape_that_is_corrected_changes_nothing(other):
     shape = {"cpu": 1000, "memory": 2**31}
-    history = history_of(range(10))[0].for_shape(shape)
-    assert history.for_shape(shape | other).for_shape(shape) == history
+    history = for_shape(history_of(range(10))[0], shape)
+    assert for_shape(for_shape(history, shape | other), shape) == history
 
 
 VERSION_1 = (ROOT / "tests/fixtures/history-1.json").read_text()
+VERSION_2 = (ROOT / "tests/fixtures/history-2.json").read_text()
+
+
+def test_version_2_opens_whole():
+    old, new = json.loads(VERSION_2), json.loads(read_history(VERSION_2).text())
+    moved = {"version", "demands", "census", "shapedAt", "nodeTimes", "heldBack"}
+    assert {name: new[name] for name in old.keys() - moved} == {
+        name: old[name] for name in old.keys() - moved
+    }
+    assert new["demands"] == [
+        [*demand, old["nodeTimes"], number, {}] for number, demand in enumerate(old["demands"], 1)
+    ]
+    kinds = [kind for _, kinds, *_ in new["census"][0] for kind in kinds]
+    assert sorted(kinds, key=str) == sorted(old["census"][0].values(), key=str)
 
 
 def test_version_1_keeps_its_counts_its_node_time_and_its_needs():
     history = read_history(read_history(VERSION_1).text())
-    assert (history.version, history.starts, history.node_seconds) == (2, 1500, 190)
+    assert (history.version, history.starts, history.demands[0].node_seconds) == (3, 1500, 190)
     assert (round(history.instant), round(history.waited)) == (1081, 49)
     sizes = [history.estimate(goal, history.faded_at).figure for goal in (80, 99)]
     assert sizes[0] < 6 < 12 <= sizes[1] <= 16
@@ -114,11 +128,15 @@ def test_an_upgrade_gives_up_the_old_size_over_a_day():
 @pytest.mark.parametrize(
     ("text", "change"),
     [
-        (History.new(SHAPE).text(), {"version": 3}),
+        (History.new(SHAPE).text(), {"version": 4}),
         (History.new(SHAPE).text(), {"demands": [[{"cpu": 0}]]}),
         (History.new(SHAPE).text(), {"demands": [[{}]]}),
         (History.new(SHAPE).text(), {"demands": [[SHAPE, [[[1]]]]]}),
         (History.new(SHAPE).text(), {"waited": -1}),
+        (History.new(SHAPE).text(), {"demands": [[SHAPE, [], [], [], 1, {"tolerations": [{}]}]]}),
+        (VERSION_2, {"nodeTimes": [0]}),
+        (VERSION_2, {"census": [{"cpu": [{}, 1]}]}),
+        (VERSION_2, {"typo": 1}),
         (VERSION_1, {"needs": {"1": [0, 0, [1]]}}),
         (VERSION_1, {"nodeTimes": [0]}),
     ],
@@ -126,36 +144,3 @@ def test_an_upgrade_gives_up_the_old_size_over_a_day():
 def test_a_history_that_makes_no_sense_is_damaged(text, change):
     with pytest.raises(UnreadableHistory):
         read_history(json.dumps(json.loads(text) | change))
-
-
-GPU = cores(1, **{"a.b/gpu": 1})
-
-
-@pytest.mark.parametrize(
-    ("pods", "shapes"),
-    [
-        ([(cores(1), 80), (cores(2), 20)], [cores(1)]),
-        ([(cores(1), 60), (cores(2), 40)], [cores(2)]),
-        ([(cores(1), 95), (cores(8), 5)], [cores(1)]),
-        ([(cores(1), 80), (cores(8), 20)], [cores(1), cores(8)]),
-        ([(cores(4), 80), (GPU, 20)], [cores(4), GPU]),
-        ([({"pods": 1, "memory": 100}, 9)], []),
-    ],
-)
-def test_shapes_cover_most_pods_and_those_that_the_goal_cannot_do_without(pods, shapes):
-    census = Census()
-    for requests, count in pods:
-        for _ in range(count):
-            census.add(requests)
-    assert census.shapes(95) == shapes
-
-
-def test_a_shape_changes_at_most_daily_and_not_for_a_small_difference():
-    history = History.new()
-    history.known_since, shapes = START - 9 * DAY, []
-    for hours, cpu, count in ((0, 1000, 1), (1, 3000, 9), (25, 3000, 1), (50, 3500, 99)):
-        for _ in range(count):
-            history.census.add({"cpu": cpu})
-        history.review_shapes(95, START + hours * HOUR)
-        shapes += history.shapes
-    assert shapes == [cores(1), cores(1), cores(3), cores(3)]

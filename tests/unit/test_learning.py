@@ -34,7 +34,8 @@ class Scene:
         buffer = learned_buffers(world.config, groups)[BUFFER_PODS]
         self.learner = Learner(buffer, History.new(SHAPE), world.snapshot)
         self.history, self.needs = self.learner.history, []
-        self.learner._rises[0] = rises = Rises()
+        (self.demand,) = self.history.demands
+        rises = self.learner._recent_of(self.demand).rises
         came = rises.came
         rises.came = lambda *pod: self.needs.append(came(*pod)) or self.needs[-1]
         self.watch, self.now, self._names = StartTracker(), START, itertools.count()
@@ -82,7 +83,7 @@ def test_each_pod_of_a_burst_needs_one_more_and_the_node_is_timed():
     scene = Scene()
     scene.burst(6)
     assert scene.needs == [1, 2, 3, 4, 5, 6]
-    assert (scene.history.node_seconds, round(scene.history.instant)) == (200, 2)
+    assert (scene.demand.node_seconds, round(scene.history.instant)) == (200, 2)
     # At most three times the burst, rounded up to a step.
     assert 6 <= scene.history.estimate(95, scene.now).figure <= 23
 
@@ -136,7 +137,7 @@ def test_an_outage_counts_against_the_share_but_teaches_no_size_and_no_node_time
     scene.node(None, records.node("new", 64))
     scene.bind(early + late, "new")
     assert (scene.history.waited, scene.needs) == (40, [])
-    assert max(scene.history.node_times, default=0) < 900
+    assert max(scene.demand.node_times, default=0) < 900
 
 
 def test_the_successors_of_a_lost_nodes_pods_teach_nothing():

@@ -2,6 +2,7 @@
 
 A buffer pod is held while it is worth its price: `forecast` gives the worth, and `price` the price.
 Bursts that `clock` expects come on top. docs/background/adaptive.md has the formulas.
+`shaper` chooses the shapes.
 
 Whatever fades does so as a function of the time, so a history changes only when pods come or go.
 """
@@ -12,6 +13,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 from msgspec import Meta, Struct, field, json, structs
 
 from bufferop.adaptive import price
+from bufferop.adaptive.census import Census
 from bufferop.adaptive.clock import Clock
 from bufferop.adaptive.forecast import (
     DAY,
@@ -23,9 +25,10 @@ from bufferop.adaptive.forecast import (
     row_weights,
     size_worth,
 )
+from bufferop.adaptive.places import ANYWHERE, Place
 from bufferop.adaptive.price import MISSES_TO_JUDGE_BY, Bids
-from bufferop.adaptive.shapes import Census, Shape, are_alike, cost_of
-from bufferop.api.status import MAX_SHAPES
+from bufferop.adaptive.shapes import Shape, cost_of
+from bufferop.api.status import MAX_SHAPE_NUMBER, MAX_SHAPES
 from bufferop.cluster.quantity import CPU, Resources
 
 # Of the share that status reports: a half-life of a week.
@@ -42,22 +45,23 @@ BRIEF = 6 * HOUR
 
 _USUAL_NODE_SECONDS = 180.0
 # Cluster Autoscaler gives up on a node after this.
-_LONGEST_NODE_SECONDS = 900.0
+LONGEST_NODE_SECONDS = 900.0
 _SHORTEST_WINDOW = 15.0
 _NODES_TIMED = 15
 
 # A larger change of shape is often a typo. It rescales nothing, so that undoing it loses nothing.
-_LARGEST_RESCALE = 4
-_SAME_SHAPE_WITHIN, _BETTER_SHAPE_BEYOND = 1.25, 2
-REVIEW_EVERY = 600.0
-_FRACTIONAL = ("since", "known_since", "faded_at", "instant", "waited", "held_back", "brief")
+LARGEST_RESCALE = 4
+_FRACTIONAL = ("since", "known_since", "faded_at", "instant", "waited", "brief")
 
-NodeSeconds = Annotated[float, Meta(gt=0, le=_LONGEST_NODE_SECONDS)]
+NodeSeconds = Annotated[float, Meta(gt=0, le=LONGEST_NODE_SECONDS)]
 
 
 class Estimate(NamedTuple):
     figure: int
     arithmetic: str
+    bids: tuple[tuple[int, float], ...] = ()
+    """Sizes in rising order, each with the highest price at which it would be held. A cap on all
+    shapes cuts the lowest bids first, and last the pods of `figure` that have none."""
 
 
 class Demand(Struct, array_like=True):
@@ -66,103 +70,26 @@ class Demand(Struct, array_like=True):
     shape: Annotated[Shape, Meta(min_length=1)]
     forecast: Forecast = field(default_factory=Forecast)
     clock: Clock = field(default_factory=Clock)
+    node_times: list[NodeSeconds] = field(default_factory=list)
+    number: Annotated[int, Meta(ge=1, le=MAX_SHAPE_NUMBER)] = 1
+    """What names its group."""
+    place: Place = ANYWHERE
 
     def scaled(self, scale: float) -> "Demand":
-        return Demand(self.shape, self.forecast.scaled(scale), self.clock.scaled(scale))
+        forecast, clock = self.forecast.scaled(scale), self.clock.scaled(scale)
+        return structs.replace(self, forecast=forecast, clock=clock)
+
+    def emptied(self) -> "Demand":
+        return structs.replace(self, forecast=Forecast(), clock=Clock())
 
     def for_shape(self, shape: Shape) -> "Demand":
         """The same room in pods of another shape, going by one resource."""
         if not (shared := shape.keys() & self.shape.keys()):
-            return Demand(shape)
+            return structs.replace(self.emptied(), shape=shape)
         resource = max(shared, key=lambda name: ("/" in name, name == CPU, name))
         scale = self.shape[resource] / shape[resource]
-        scale = scale if 1 / _LARGEST_RESCALE <= scale <= _LARGEST_RESCALE else 1
+        scale = scale if 1 / LARGEST_RESCALE <= scale <= LARGEST_RESCALE else 1
         return structs.replace(self.scaled(scale), shape=shape)
-
-
-class History(Struct, rename="camel", forbid_unknown_fields=True):
-    """Stored as JSON. Times are Unix time. A later format must have another version."""
-
-    version: Literal[2]
-    demands: Annotated[list[Demand], Meta(max_length=MAX_SHAPES)] = field(default_factory=list)
-    bids: Bids = field(default_factory=Bids)
-    census: Census = field(default_factory=Census)
-    shaped_at: Figure = 0
-    since: Figure = 0
-    """Of the first start that it saw."""
-    known_since: Figure = 0
-    """Of the first start that it knows of, if only by the pod's age."""
-    starts: Annotated[int, Meta(ge=0, le=2**62)] = 0
-    node_times: list[NodeSeconds] = field(default_factory=list)
-    inherited: Annotated[int, Meta(ge=0, le=LEVELS[-1])] = 0
-    """The size at the upgrade from version 1. It is given up over a day."""
-    inherited_at: Figure = 0
-    faded_at: Figure = 0
-    """The time at which all counts were right."""
-    instant: Figure = 0
-    waited: Figure = 0
-    held_back: Figure = 0
-    """The starts that waited while scaleUpCooldown held back a rise."""
-    brief: Figure = 0
-    """The pods that ended soon after their start."""
-
-    @classmethod
-    def new(cls, shape: Resources | None = None) -> Self:
-        return cls(2, [Demand(dict(shape))] if shape else [])
-
-    def text(self) -> str:
-        rounded = structs.replace(
-            self,
-            demands=[Demand(d.shape, d.forecast.rounded(), d.clock) for d in self.demands],
-            bids=self.bids.rounded(),
-            census=self.census.rounded(),
-            **{name: round(getattr(self, name), 3) for name in _FRACTIONAL},
-        )
-        return json.encode(rounded).decode()
-
-    def scaled(self, scale: float) -> "History":
-        """A copy in which each need is so many times as large."""
-        copy = json.decode(self.text(), type=History)
-        copy.demands = [each.scaled(scale) for each in copy.demands]
-        copy.inherited = min(ceil(self.inherited * scale), LEVELS[-1])
-        return copy
-
-    # Shapes
-
-    @property
-    def shapes(self) -> list[Shape]:
-        return [each.shape for each in self.demands]
-
-    def for_shape(self, shape: Resources | None) -> "History":
-        """For the shape that a spec gives. With none, it keeps those that it has."""
-        if not shape or self.shapes == [shape]:
-            return self
-        if not (self.demands and shape.keys() & self.shapes[0].keys()):
-            return History.new(shape)
-        return structs.replace(self, demands=[self.demands[0].for_shape(dict(shape))])
-
-    def review_shapes(self, percent: float, now: float) -> None:
-        """A change replaces pods, so it must be large, and after two days is at most daily."""
-        rest = max(REVIEW_EVERY, min(DAY, (self.shaped_at - self.known_since) / 2))
-        if not self.census.kinds or (self.demands and 0 <= now - self.shaped_at < rest):
-            return
-        before, self.demands, self.shaped_at = self.demands, [], round(now)
-        for shape in self.census.shapes(percent):
-            near = [each for each in before if are_alike(each.shape, shape, _LARGEST_RESCALE)]
-            if not near:
-                self.demands.append(Demand(shape))
-                continue
-            before.remove(old := near[0])
-            is_same = are_alike(old.shape, shape, _SAME_SHAPE_WITHIN)
-            self.demands.append(old if is_same else old.for_shape(shape))
-
-    def better_shape(self, percent: float) -> Shape | None:
-        """The shape that it would choose, if that is far from the one that it was given."""
-        best = next(iter(self.census.shapes(percent)), None)
-        is_far = best and self.demands and not are_alike(best, self.shapes[0], _BETTER_SHAPE_BEYOND)
-        return best if is_far else None
-
-    # What it knows
 
     @property
     def node_seconds(self) -> float:
@@ -179,7 +106,61 @@ class History(Struct, rename="camel", forbid_unknown_fields=True):
     def longest_wait(self) -> float:
         """A pod that waits longer is not just waiting for a node to boot."""
         is_known = len(self.node_times) >= 3
-        return max(60.0, 3 * self.node_seconds) if is_known else _LONGEST_NODE_SECONDS
+        return max(60.0, 3 * self.node_seconds) if is_known else LONGEST_NODE_SECONDS
+
+    def time_a_node(self, seconds: float) -> None:
+        if seconds <= LONGEST_NODE_SECONDS:
+            self.node_times = [*self.node_times, max(0.1, round(seconds, 1))][-_NODES_TIMED:]
+
+
+class History(Struct, rename="camel", forbid_unknown_fields=True):
+    """Stored as JSON. Times are Unix time. A later format must have another version."""
+
+    version: Literal[3]
+    demands: Annotated[list[Demand], Meta(max_length=MAX_SHAPES)] = field(default_factory=list)
+    bids: Bids = field(default_factory=Bids)
+    census: Census = field(default_factory=Census)
+    numbered: Annotated[int, Meta(ge=0, le=MAX_SHAPE_NUMBER)] = 0
+    """The number of the shape that was added last."""
+    bounds: int = 0
+    """A checksum of the config's own selector, within which the places were learned."""
+    since: Figure = 0
+    """Of the first start that it saw."""
+    known_since: Figure = 0
+    """Of the first start that it knows of, if only by the pod's age."""
+    starts: Annotated[int, Meta(ge=0, le=2**62)] = 0
+    inherited: Annotated[int, Meta(ge=0, le=LEVELS[-1])] = 0
+    """The size at the upgrade from version 1. It is given up over a day."""
+    inherited_at: Figure = 0
+    faded_at: Figure = 0
+    """The time at which all counts were right."""
+    instant: Figure = 0
+    waited: Figure = 0
+    brief: Figure = 0
+    """The pods that ended soon after their start."""
+
+    @classmethod
+    def new(cls, shape: Resources | None = None) -> Self:
+        return cls(3, [Demand(dict(shape))], numbered=1) if shape else cls(3)
+
+    def text(self) -> str:
+        rounded = structs.replace(
+            self,
+            demands=[structs.replace(d, forecast=d.forecast.rounded()) for d in self.demands],
+            bids=self.bids.rounded(),
+            census=self.census.rounded(),
+            **{name: round(getattr(self, name), 3) for name in _FRACTIONAL},
+        )
+        return json.encode(rounded).decode()
+
+    def scaled(self, scale: float) -> "History":
+        """A copy in which each need is so many times as large."""
+        copy = json.decode(self.text(), type=History)
+        copy.demands = [each.scaled(scale) for each in copy.demands]
+        copy.inherited = min(ceil(self.inherited * scale), LEVELS[-1])
+        return copy
+
+    # What it knows
 
     def is_learning(self, percent: float, now: float) -> bool:
         """Until it has seen a whole day, and enough pods that a few should have missed."""
@@ -188,29 +169,35 @@ class History(Struct, rename="camel", forbid_unknown_fields=True):
     def estimate(self, percent: float, now: float, index: int = 0, held: int = 0) -> Estimate:
         """For one of its shapes, of which `held` pods were wanted until now."""
         demand, now = self.demands[index], now // STEP * STEP
-        least, most = self._bounds(demand, percent, now)
+        values, cost = self.values(demand, now), cost_of(demand.shape)
+        least, most = self._bounds(values, self.bids.price(percent) * cost)
         figure = max(least, min(held, most))
+        bids = tuple(
+            (min(size, figure), value / cost)
+            for fewer, size, value in zip((0, *LEVELS), LEVELS, values, strict=False)
+            if fewer < figure
+        )
         text = f"For {percent:g}% of pods to start at once, the forecast calls for {figure}"
-        if due := demand.clock.due(now, self.window):
-            return Estimate(figure + due, f"{text}, and a burst that is due for {due} more")
+        if due := demand.clock.due(now, demand.window):
+            return Estimate(figure + due, f"{text}, and a burst that is due for {due} more", bids)
         if index == 0:
             inherited = ceil(self.inherited * min(1, 1 - (now - self.inherited_at) / DAY))
             if inherited > figure:
                 return Estimate(inherited, f"{text}, but {inherited} stay from before the upgrade")
             if not figure and self.is_learning(percent, now):
                 return Estimate(1, "With little learned so far, it starts from 1")
-        return Estimate(figure, text)
+        return Estimate(figure, text, bids)
 
-    def _bounds(self, demand: Demand, percent: float, now: float) -> list[int]:
+    def _bounds(self, values: list[float], cost: float) -> list[int]:
         """The pods that are worth adding, and those that are worth keeping."""
-        values = self.values(demand, now)
-        cost = self.bids.price(percent) * cost_of(demand.shape)
         stickiness = _STICKINESS[0] + (_STICKINESS[1] - _STICKINESS[0]) * self._lasting
         return [size_worth(max(cost / by, _LEAST_WORTH), values) for by in (1, stickiness)]
 
     def values(self, demand: Demand, now: float) -> list[float]:
         age, idle = max(0, now - self.known_since), max(0, now - self.faded_at)
-        return demand.forecast.values(row_weights(now + self.window, age, idle, 1 - self._lasting))
+        return demand.forecast.values(
+            row_weights(now + demand.window, age, idle, 1 - self._lasting)
+        )
 
     @property
     def _lasting(self) -> float:
@@ -220,24 +207,19 @@ class History(Struct, rename="camel", forbid_unknown_fields=True):
 
     # Learning
 
-    def time_a_node(self, seconds: float) -> None:
-        if seconds <= _LONGEST_NODE_SECONDS:
-            self.node_times = [*self.node_times, max(0.1, round(seconds, 1))][-_NODES_TIMED:]
-
-    def count(self, now: float, *, waited: bool, held_back: bool = False) -> None:
+    def count(self, now: float, *, waited: bool) -> None:
         """For every start, whether or not there is something to learn from it."""
         self._fade(now)
         self.since = min(self.since, now) if self.starts else now
         self.starts += 1
         self.waited += waited
         self.instant += not waited
-        self.held_back += waited and held_back
 
     def learn(self, need: float, time: float, index: int = 0) -> float:
         """Of a pod that came at this time. Return its bid."""
         self._fade(time)
         demand = self.demands[index]
-        if demand.clock.add(need, time, self.window):
+        if demand.clock.add(need, time, demand.window):
             bid = inf
             for burst in demand.clock.newly_explained():
                 demand.forecast.take_back(burst.unexpected, burst.peak, burst.time)
@@ -266,5 +248,5 @@ class History(Struct, rename="camel", forbid_unknown_fields=True):
         for demand in self.demands:
             demand.forecast.fade(seconds)
         self.brief *= exp(-seconds / price.MEMORY)
-        for name in ("instant", "waited", "held_back"):
+        for name in ("instant", "waited"):
             setattr(self, name, getattr(self, name) * exp(-seconds / _SHARE_MEMORY))

@@ -43,6 +43,14 @@ class Auto(Model):
 class Adaptive(Model):
     instant_start_percent: float = Field(95, ge=50, le=99.9)
     """The share of new workload pods in scope that should start without waiting for a node."""
+    learn_placement: bool | None = None
+    """Whether a learned shape also takes the node selector, required node affinity, tolerations
+    and RuntimeClass of its pods. With true, one config serves every pool that its own selector
+    allows, tainted ones included. With false, it serves only the nodes that its own tolerations
+    admit. It has no effect on a shape that is given.
+
+    Left out, it stays as it was. That is true for a new config, and false for one that was adaptive
+    under a release without this field, so that an upgrade buys nothing in a new pool."""
 
 
 class Linear(Model):

@@ -23,7 +23,7 @@ from bufferop.api.placeholder import PlaceholderPod, check_resource_names
 from bufferop.api.runs import RUNS
 from bufferop.api.schedule import Schedule
 from bufferop.api.sizing import BufferPods
-from bufferop.api.status import MAX_GROUPS, MAX_SHAPES
+from bufferop.api.status import LEAST_SHAPES, MAX_GROUPS, MAX_SHAPES_IN_ALL
 from bufferop.cluster.requests import requests_of
 from bufferop.loader.tree import FieldPath, dotted
 
@@ -140,11 +140,8 @@ class Spec(Model):
         return self
 
     def _too_many_groups(self) -> Iterator[FieldError]:
-        if (nodes := self.node_buffer) is None:
-            return
-        pers = [self.buffer_pods.per, nodes.per, *(pool.per for pool in nodes.node_pools)]
-        pers += [self.buffer_pods.per] * (MAX_SHAPES - 1) * self.learns_shapes
-        if (groups := sum(map(most_groups, pers)) + nodes.holds) > MAX_GROUPS:
+        buffers = most_groups(self.buffer_pods.per) * (LEAST_SHAPES if self.learns_shapes else 1)
+        if (groups := buffers + self._most_anchor_groups) > MAX_GROUPS:
             yield FieldError(
                 ("nodeBuffer", "nodePools"),
                 f"per could make {groups} groups, and a config may have {MAX_GROUPS}; state"
@@ -214,6 +211,18 @@ class Spec(Model):
     def learns_shapes(self) -> bool:
         is_given = self.pod.buffer_resources is not None or self.copies_shape
         return self.strategy == "adaptive" and not is_given
+
+    @property
+    def most_shapes(self) -> int:
+        """How many it may learn, over all domains."""
+        return min(MAX_SHAPES_IN_ALL, MAX_GROUPS - self._most_anchor_groups)
+
+    @property
+    def _most_anchor_groups(self) -> int:
+        if (nodes := self.node_buffer) is None:
+            return 0
+        pers = [nodes.per, *(pool.per for pool in nodes.node_pools)]
+        return sum(map(most_groups, pers)) + nodes.holds
 
     @property
     def copies_shape(self) -> bool:

@@ -10,7 +10,12 @@ from bufferop.api.per import MAX_DOMAINS
 
 MAX_PEAKS = 11
 MAX_GROUPS = 200
-MAX_SHAPES = 3
+MAX_SHAPES = 16
+"""In one domain."""
+LEAST_SHAPES = 3
+"""What each domain is sure to have room for."""
+MAX_SHAPES_IN_ALL = LEAST_SHAPES * MAX_DOMAINS
+MAX_SHAPE_NUMBER = 10**9
 
 
 class _StatusModel(Model):
@@ -52,7 +57,7 @@ class GroupStatus(_StatusModel):
     """Under per, the zone or other domain that the group is in. For hold anchors, the taken node
     that they hold, or the kind of expired node that they replace."""
     shape: int | None = None
-    """2 or 3, for the buffer pods of a further shape that adaptive has learned."""
+    """The number of a shape that adaptive has learned, as in adaptive.shapes. Shape 1 has none."""
     capacity_buffer: str | None = None
     """The CapacityBuffer that holds its room, if one does. The counts are then of virtual pods."""
     wanted: int = Field(ge=0)
@@ -220,11 +225,47 @@ class DomainHistory(_StatusModel):
     """What it has learned there. Only the operator reads this."""
 
 
+class LearnedRequirement(_StatusModel):
+    key: str
+    """A node label."""
+    operator: str
+    """As in a Pod's node affinity."""
+    values: list[str] | None = Field(None, max_length=1000)
+    """As in a Pod's node affinity."""
+
+
+class LearnedToleration(_StatusModel):
+    key: str = Field(min_length=1)
+    """The taint's key."""
+    operator: str
+    """Equal or Exists."""
+    value: str | None = None
+    """The taint's value."""
+    effect: str
+    """The taint's effect."""
+
+
 class LearnedShape(_StatusModel):
     domain: str | None = None
     """As in groups."""
+    shape: int | None = Field(None, ge=2, le=MAX_SHAPE_NUMBER)
+    """Its number, as in groups and in its pods' label. That never changes. Shape 1 has none."""
     requests: QuantityMap
-    """Of one buffer pod."""
+    """Of one buffer pod, before a RuntimeClass adds its overhead."""
+    node_selector: dict[str, str] | None = None
+    """That of the pods that it stands for. The config's own selector applies as well."""
+    node_affinity: list[LearnedRequirement] | None = Field(None, max_length=MAX_ITEMS)
+    """The term of those pods' required node affinity that their nodes met."""
+    tolerations: list[LearnedToleration] | None = Field(None, max_length=MAX_ITEMS)
+    """For the taints of the nodes that those pods ran on, and for no others."""
+    runtime_class_name: str | None = None
+    """That of those pods."""
+
+    @property
+    def has_placement(self) -> bool:
+        return any(
+            (self.node_selector, self.node_affinity, self.tolerations, self.runtime_class_name)
+        )
 
 
 class AdaptiveStatus(_StatusModel):
@@ -235,9 +276,13 @@ class AdaptiveStatus(_StatusModel):
     starts: int | None = None
     """How many starts it has seen."""
     node_ready_seconds: int | None = None
-    """How long a new node takes to come, once it has seen one."""
-    shapes: list[LearnedShape] | None = Field(None, max_length=MAX_SHAPES * MAX_DOMAINS)
-    """The shapes that it has learned, if the spec gives none. Each has a group, in this order."""
+    """How long a new node takes to come, once it has seen one. Each shape goes by the nodes of its
+    own pool, and this is the slowest."""
+    shapes: list[LearnedShape] | None = Field(None, max_length=MAX_SHAPES_IN_ALL)
+    """The shapes that it has learned, if the spec gives none. Each has a group. The first of a
+    domain is that of the most pods, and is the one that bufferPods.number is for."""
+    learn_placement: bool | None = None
+    """What bufferPods.adaptive.learnPlacement is taken to be while the spec leaves it out."""
     better_shape: QuantityMap | None = None
     """The shape that it would learn, if that is far from the one that the spec gives."""
     history: str = Field(default_factory=str)

@@ -10,6 +10,9 @@ from bufferop.cluster.selectors import Labels
 
 ZONE_LABEL = "topology.kubernetes.io/zone"
 HOSTNAME_LABEL = "kubernetes.io/hostname"
+OS_LABEL = "kubernetes.io/os"
+CONTROL_PLANE_ROLES = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
+"""The keys of both the label and the taint."""
 AUTOSCALER_REMOVAL_TAINT = "ToBeDeletedByClusterAutoscaler"
 
 DEPARTURE_TAINTS = frozenset(

@@ -8,6 +8,7 @@ from msgspec import Struct, json
 
 from bufferop.cluster import wire
 from bufferop.cluster.anti_affinity import AntiAffinityTerm, anti_affinity_of
+from bufferop.cluster.quantity import Resources, parse_resources
 from bufferop.cluster.scope import REQUIRED, Scope
 from bufferop.cluster.selectors import Labels, Selector, label_selector, selector_of
 
@@ -68,6 +69,12 @@ class Placement(Struct, frozen=True, cache_hash=True, weakref=True):
     has_volume_claims: bool = False
     soft_spread: tuple[SpreadConstraint, ...] = ()
     raw: tuple[bytes, ...] = ()
+    runtime_class: str = ""
+
+    @property
+    def overhead(self) -> Resources:
+        """What its RuntimeClass adds to a pod's requests."""
+        return parse_resources(self.as_written().get("overhead", {}))
 
     def as_written(self) -> dict[str, Any]:
         """The spec's selector, affinity, tolerations, spread constraints and overhead."""
@@ -86,7 +93,7 @@ def placement_of(spec: wire.PodSpec, *, is_daemon: bool = False) -> Placement:
     raw = bytes(spec.node_selector), affinity, bytes(spec.tolerations), spread, bytes(spec.overhead)
     ports = _host_ports(spec)
     claims = bool(spec.resource_claims), _has_volume_claims(spec)
-    key = raw, ports, spec.scheduler_name, spec.preemption_policy, claims
+    key = raw, ports, spec.scheduler_name, spec.preemption_policy, claims, spec.runtime_class_name
     if (placement := _in_use.get(key)) is None:
         written = _parsed(raw)
         hard, given = hard_spread(written), written.get("topologySpreadConstraints", ())
@@ -102,6 +109,7 @@ def placement_of(spec: wire.PodSpec, *, is_daemon: bool = False) -> Placement:
             *claims,
             soft_spread=tuple(SpreadConstraint.of(each) for each in soft),
             raw=raw,
+            runtime_class=spec.runtime_class_name,
         )
     return placement
 

@@ -71,6 +71,10 @@ class Scope(Struct, frozen=True, cache_hash=True, dict=True, weakref=True):
         fields = (self.selector, self.terms, self.tolerations)
         return _canonical.setdefault(fields, Scope(*fields))
 
+    @cached_property
+    def whatever_the_taints(self) -> "Scope":
+        return Scope(self.selector, self.terms, EVERY_NODE.tolerations)
+
     def admits(self, node: Node) -> bool:
         return self.selects(node) and self.tolerates(node)
 

@@ -14,7 +14,7 @@ POOL_LABEL = f"{GROUP}/pool"
 DOMAIN_LABEL = f"{GROUP}/domain"
 """Under per, the placeholder's value of the topologyKey."""
 SHAPE_LABEL = f"{GROUP}/shape"
-"""The number of a learned shape, from 2 up. Pods of the first shape do not have it."""
+"""The number of a learned shape, as in status.adaptive.shapes. Pods of shape 1 do not have it."""
 ANCHOR_LABEL = f"{GROUP}/anchor"
 """On an anchor, spare or hold."""
 

@@ -98,6 +98,7 @@ class PodSpec(_Wire, frozen=True):
     tolerations: Raw = _EMPTY
     topology_spread_constraints: Raw = _EMPTY
     scheduler_name: str = ""
+    runtime_class_name: str = ""
     priority_class_name: str = ""
     host_network: bool = False
     resource_claims: tuple[Present, ...] = ()

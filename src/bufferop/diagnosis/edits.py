@@ -110,7 +110,7 @@ def _can_suit(waiting: Waiting, reach: Reach, offer: Offer) -> bool:
     if not buffer.key.is_buffer:
         return not insufficient(reach.requests, offer.shape)
     if buffer.spec.learns_shapes:
-        return not (offer.groups[0].key.shape or insufficient(reach.requests, offer.shape))
+        return offer.groups[0].variant.is_first and not insufficient(reach.requests, offer.shape)
     if buffer.spec.copies_shape:
         return not insufficient(reach.requests, offer.shape)
     largest = reach.largest_of(offer.nodes)

@@ -13,7 +13,7 @@ class GroupKey(NamedTuple):
     domain: str | None = None
     """A label's value, which may be empty."""
     shape: int | None = None
-    """The number of a learned shape. The first has none, like a shape that is given."""
+    """The number of a learned shape. Shape 1 has none, like a shape that is given."""
 
     @classmethod
     def of(cls, status: GroupStatus) -> Self:
@@ -31,12 +31,8 @@ class GroupKey(NamedTuple):
     def in_domain(self, domain: str | None) -> "GroupKey":
         return GroupKey(self.type, self.anchor, self.pool, domain, self.shape)
 
-    def of_shape(self, index: int) -> "GroupKey":
-        return self._replace(shape=index + 1 if index else None)
-
-    @property
-    def shape_index(self) -> int:
-        return (self.shape or 1) - 1
+    def of_shape(self, number: int) -> "GroupKey":
+        return self._replace(shape=number if number > 1 else None)
 
     def labels(self) -> dict[str, str]:
         labels = {

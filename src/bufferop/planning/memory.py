@@ -116,6 +116,11 @@ class Memory:
                 selections.append((rule.scope, rule.selector))
             elif isinstance(rule, Proportional):
                 scopes.append(rule.counted)
+            if group.bounds:
+                scopes += [
+                    group.bounds.whatever_the_taints,
+                    group.learned_scope.whatever_the_taints,
+                ]
             for term in group.template.anti_affinity if group.key.is_buffer else ():
                 selections += [(EVERY_NODE, term.selector)] * term.is_wider_than_a_node
         yield from snapshot.prepare(scopes, selections)
@@ -130,7 +135,7 @@ class Memory:
         workload = workload_of(config, snapshot)
         signs += [images_of(config, snapshot, self._policy)]
         signs += [reserved(each, snapshot) for each in snapshot.quotas_in(config.namespace)]
-        signs += [each.shapes for each in histories.values()]
+        signs += [(e.number, e.shape) for each in histories.values() for e in each.demands]
         for group in self._sized_groups(now).values():
             template = group.template
             if group.rule.follows_load or group.windows:

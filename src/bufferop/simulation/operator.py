@@ -4,7 +4,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from math import ceil, inf
 
-from bufferop.adaptive.history import REVIEW_EVERY, STEP
+from bufferop.adaptive.history import STEP
+from bufferop.adaptive.shaper import REVIEW_EVERY
 from bufferop.adaptive.starts import Start
 from bufferop.api.config import BufferConfig
 from bufferop.api.status import Status

@@ -39,10 +39,10 @@ def report(planned: Plan, inputs: Inputs) -> Plan:
         findings += inputs.node_sets.findings
         cost = last.cost if last else None
         statistics = statistics_of(plans, inputs.snapshot, spec.pricing, room, cost)
-        shapes, adaptive = adaptive.shapes if adaptive else None, None
+        adaptive = None
         if inputs.histories:
-            adaptive = adaptive_status(spec, inputs.histories, shapes, inputs.now)
-            findings += goal_missed(spec, adaptive, inputs.histories)
+            adaptive = adaptive_status(spec, inputs.histories, status.adaptive, inputs.now)
+            findings += goal_missed(spec, adaptive)
 
     findings = gravest_first(findings)
     conditions = conditions_of(findings)

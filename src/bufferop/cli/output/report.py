@@ -80,7 +80,7 @@ class GroupReport(Report, kw_only=True):
     domain: str | None
     """Under per, the zone or other domain that the group is in."""
     shape: int | None
-    """The number of a further learned shape, from 2 up."""
+    """The number of a learned shape. Shape 1 has none."""
     requests: dict[str, str]
     """What one placeholder requests, as quantities."""
     wanted: int

@@ -95,6 +95,9 @@ def _plan_group(
     config, snapshot, key = inputs.config, inputs.snapshot, group.key
     # A group that is set to zero is valid with any template, but keeps pods through its cooldown.
     renders = group.can_have_pods or may_render(group, snapshot, inputs.policy)
+    # Virtual pods pass no admission, so a dry run must show that the namespace may go there.
+    if group.is_virtual and group.variant.has_learned_placement and not group.template.admitted:
+        renders = renders and group.template.hash not in inputs.unchecked
     may_roll = renders and not (key.is_buffer and is_shape_in_doubt(config, snapshot))
     members = members_of(group, pods, snapshot, inputs.delete_refusals, replaceable=may_roll)
     suspect = None if is_over_cap else suspect_edit(group, members, snapshot)

@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from bufferop.adaptive.history import Estimate
 from bufferop.api.config import BufferConfig
 from bufferop.api.fields import MAX_ITEMS
 from bufferop.api.node_buffer import NodeBuffer
@@ -14,9 +15,10 @@ from bufferop.cluster.pod import FullPod
 from bufferop.cluster.quantity import parse_resources
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.groups.group import Group, Groups
+from bufferop.planning.groups.learned import bounds_of, learns_placement, shapes_for_each
 from bufferop.planning.groups.taken_nodes import rule_for
-from bufferop.planning.groups.variants import Domain, Section, Variant
-from bufferop.planning.key import HOLD_ANCHORS, GroupKey
+from bufferop.planning.groups.variants import Section, Variant
+from bufferop.planning.key import BUFFER_PODS, HOLD_ANCHORS, GroupKey
 from bufferop.planning.policy import Policy
 from bufferop.planning.rules.adaptive import NO_SHAPE, Adaptive
 from bufferop.planning.rules.auto import Auto
@@ -28,7 +30,7 @@ from bufferop.planning.rules.spare import SpareNodes
 from bufferop.planning.rules.workload import Workload
 from bufferop.planning.templates.copier import Copier
 from bufferop.planning.templates.guards import guards_for
-from bufferop.planning.templates.harm import harm_errors, priority_bound
+from bufferop.planning.templates.harm import harm_errors, priority_bound, served_by_dra
 from bufferop.planning.templates.template import Manifest, Template, Templates
 from bufferop.planning.templates.workload_pod import (
     Shape,
@@ -43,6 +45,7 @@ class GroupBuilder:
         self._snapshot, self._policy = snapshot, policy
         self.copier = Copier(config, snapshot, policy)
         self._runs: tuple[str, str] | None = None
+        self._learns_placement = False
         self._shape: Shape | None = None
         self._sections: dict[GroupKey, tuple[Template, Section | None]] = {}
         self._varied_by: object = None
@@ -73,8 +76,10 @@ class GroupBuilder:
             self._varied_by = status.node_sets, shapes
         admitted, groups = self._admitted(dry_runs), dict[GroupKey, Group]()
         workload = workload_of(self.config, self._snapshot)
-        if (runs := workload.runs if workload else None) != self._runs:
-            self._runs, self._groups = runs, {}
+        runs = workload.runs if workload else None
+        learns = spec.learns_shapes and learns_placement(spec, status.adaptive)
+        if (runs, learns) != (self._runs, self._learns_placement):
+            self._runs, self._learns_placement, self._groups = runs, learns, {}
         replica = next_pod(workload, self._snapshot) if workload else None
         for key, (template, variant) in self._templates.items():
             as_admitted, group = admitted.get(template.hash), self._groups.get(key)
@@ -93,7 +98,18 @@ class GroupBuilder:
                 groups[key] = group
         if groups != self._groups:
             self._groups = groups
-        return self._groups
+        return self._without_dra(self._groups)
+
+    def _without_dra(self, groups: Groups) -> Groups:
+        """A shape that the spec does not ask for must not make the config invalid."""
+        unfit = {}
+        for key, group in groups.items():
+            requests, scope = group.template.requests, group.template.scope
+            if group.variant.learned and (why := served_by_dra(requests, scope, self._snapshot)):
+                nothing = Estimate(0, f"{why} No pod can be preempted for a DRA device")
+                rule = Adaptive(0, 0, nothing)
+                unfit[key] = replace(group, rule=rule, can_have_pods=False, windows=())
+        return {**groups, **unfit} if unfit else groups
 
     def _vary(
         self, spec: Spec, node_sets: Sequence[NodeSet], shapes: Sequence[LearnedShape]
@@ -102,7 +118,8 @@ class GroupBuilder:
         for family, (template, section) in self._sections.items():
             variants = section.variants(node_sets) if section else [Variant()]
             if family.is_buffer:
-                variants = [each for variant in variants for each in variant.for_shapes(shapes)]
+                most = shapes_for_each(spec, len(variants))
+                variants = [each for one in variants for each in one.for_shapes(shapes, most)]
             for variant in variants:
                 key = variant.key(family)
                 if (known := self._templates.get(key)) is None or known[1] != variant:
@@ -154,9 +171,10 @@ class GroupBuilder:
         elif key == HOLD_ANCHORS:
             group = Group(key, template, Hold(template.scope, self.config.uid))
         elif key.is_buffer:
-            group = _buffer_pods(
-                key, spec, self.config.namespace, template, variant.domain, self._runs
-            )
+            group = _buffer_pods(key, spec, self.config.namespace, template, variant, self._runs)
+            if self._learns_placement:
+                own = self._sections[BUFFER_PODS][0].scope
+                group = replace(group, bounds=bounds_of(own, template))
         else:
             group = _spares(key, spec, template)
         is_virtual = key.is_buffer and spec.buffer_pods.backend == "capacityBuffer"
@@ -180,10 +198,10 @@ def _buffer_pods(
     spec: Spec,
     namespace: str,
     template: Template,
-    domain: Domain | None,
+    variant: Variant,
     runs: tuple[str, str] | None,
 ) -> Group:
-    pods, shape = spec.buffer_pods, template.shape
+    pods, shape, domain = spec.buffer_pods, template.shape, variant.domain
     pod_selector = pods.pod_selector.requirements() if pods.pod_selector else ()
     within, domains = ((domain.requirement,), domain.among) if domain else ((), 1)
     counting = pods.proportional and Proportional.of(pods.proportional, template.scope, within)
@@ -194,7 +212,7 @@ def _buffer_pods(
             percent = pods.watermark
             return Auto(percent, template.scope, pod_selector, shape, floor, cap)
         if spec.strategy == "adaptive" and any(shape.values()):
-            return Adaptive(0 if key.shape else floor, cap)
+            return Adaptive(floor if variant.is_first else 0, cap)
         if spec.learns_shapes:
             return Adaptive(0, cap, NO_SHAPE)
         if spec.strategy == "proportional" and counting:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
+from msgspec import structs
+
 from bufferop.api.schedule import Schedule
-from bufferop.api.status import MAX_SHAPES
 from bufferop.cluster import well_known
 from bufferop.cluster.pod import FullPod, Role
 from bufferop.cluster.scope import Scope
@@ -19,8 +20,6 @@ from bufferop.planning.rules.schedules import is_open, used_since
 from bufferop.planning.rules.size import Rule, Size, Use
 from bufferop.planning.rules.spare import SpareNodes
 from bufferop.planning.templates.template import Template
-
-_SHAPE_NUMBERS = {str(number): number for number in range(2, MAX_SHAPES + 1)}
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,8 @@ class Group:
     variant: Variant = field(default_factory=Variant)
     is_virtual: bool = False
     """Whether a CapacityBuffer holds its room."""
+    bounds: Scope | None = None
+    """Where placement is learned, the config's own scope over all domains, as admitted."""
     uses: Mapping[str, Use] = field(default_factory=dict)
     """By the window's name, for those that do not refill."""
 
@@ -45,6 +46,14 @@ class Group:
         """Its scope over all domains."""
         domain, scope = self.variant.domain, self.template.scope
         return domain.lifted_from(scope) if domain else scope
+
+    @cached_property
+    def learned_scope(self) -> Scope:
+        """Its config's own scope in its domain, which an adaptive buffer learns from."""
+        if self.bounds is None:
+            return self.template.scope
+        within = (domain.requirement,) if (domain := self.variant.domain) else ()
+        return structs.replace(self.bounds, selector=self.bounds.selector + within)
 
     def size(self, snapshot: Snapshot, now: datetime) -> Size:
         """Before `limits`, which it shares with its family."""
@@ -135,8 +144,8 @@ def by_group(
 def key_of(pod: FullPod, groups: Groups, snapshot: Snapshot) -> GroupKey:
     domain = pod.labels.get(well_known.DOMAIN_LABEL)
     if pod.role is Role.BUFFER:
-        shape = _SHAPE_NUMBERS.get(pod.labels.get(well_known.SHAPE_LABEL, ""))
-        return GroupKey(BUFFER_PODS.type, None, None, domain, shape)
+        number = pod.labels.get(well_known.SHAPE_LABEL, "")
+        return BUFFER_PODS.in_domain(domain).of_shape(int(number) if number.isdecimal() else 1)
     match pod.labels.get(well_known.ANCHOR_LABEL):
         case well_known.HOLD:
             return HOLD_ANCHORS.in_domain(domain)

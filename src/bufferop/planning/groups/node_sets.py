@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
 
+from bufferop.adaptive.places import can_hold_room
 from bufferop.api.config import BufferConfig
 from bufferop.api.per import MAX_DOMAINS, Per
 from bufferop.api.status import Fill, NodeSet, Status, TakenNode
@@ -16,7 +17,6 @@ from bufferop.cluster.node_info import NodeInfo
 from bufferop.cluster.node_size import is_one_node_group
 from bufferop.cluster.pod import FullPod
 from bufferop.cluster.quantity import minus
-from bufferop.cluster.scope import Scope
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.finding import Finding, some
 from bufferop.planning.groups import fill, plain_anchors
@@ -104,7 +104,7 @@ class NodeSetFinder:
             told, known = len(sets.findings), section.remembered(stored)
             domains: dict[str | None, datetime | None] = {None: None}
             if section.per:
-                nodes = self._nodes(section, model.family_scope)
+                nodes = self._nodes(section, model)
                 domains = _domains(section, section.per, nodes, known, now, sets)
             for domain, empty_since in domains.items():
                 key = section.key.in_domain(domain)
@@ -130,13 +130,16 @@ class NodeSetFinder:
             sets.found += _expiring(hold, stored, look)
         return sets
 
-    def _nodes(self, section: Section, scope: Scope) -> _Nodes:
+    def _nodes(self, section: Section, group: Group) -> _Nodes:
+        """Where placement is learned, those of every pool that the config's selector allows."""
+        scope = group.bounds.whatever_the_taints if group.bounds else group.family_scope
         snapshot, label = self._snapshot, section.per.topology_key if section.per else ""
         layout = (snapshot.layout, label, scope)
         if section.key not in self._seen or self._seen[section.key].layout != layout:
             nodes: dict[str | None, list[Node]] = {}
             for node in snapshot.nodes_in(scope):
-                nodes.setdefault(node.labels.get(label), []).append(node)
+                if not group.bounds or can_hold_room(node):
+                    nodes.setdefault(node.labels.get(label), []).append(node)
             self._seen[section.key] = _Nodes(layout, nodes)
         return self._seen[section.key]
 
@@ -170,7 +173,7 @@ class NodeSetFinder:
         """`last` is None at the first look."""
         snapshot, template, scope = self._snapshot, group.template, group.family_scope
         anchors, now, sets = look.pods.get(key, ()), look.now, look.sets
-        sizes = self._nodes(section, scope).sizes_in(key.domain, snapshot)
+        sizes = self._nodes(section, group).sizes_in(key.domain, snapshot)
         raised = minus(template.requests, template.stated_requests)
         added = {name: amount for name, amount in raised.items() if amount > 0}
         deadlines = [

@@ -14,13 +14,14 @@ from bufferop.api import names
 from bufferop.api.per import MAX_DOMAINS, Per
 from bufferop.api.placeholder import can_overcommit
 from bufferop.api.spec import Spec
-from bufferop.api.status import MAX_SHAPES, ExpiringNodes, LearnedShape, NodeSet, TakenNode
+from bufferop.api.status import ExpiringNodes, LearnedShape, NodeSet, TakenNode
 from bufferop.cluster import well_known
 from bufferop.cluster.karpenter import NODE_POOL_LABEL
 from bufferop.cluster.quantity import Resources, format_amount, parse_resources
 from bufferop.cluster.scope import Scope
 from bufferop.cluster.selectors import Requirement
 from bufferop.planning.groups.fill import requests_to_fill
+from bufferop.planning.groups.learned import numbered, placed
 from bufferop.planning.key import GroupKey
 from bufferop.planning.policy import Policy
 from bufferop.planning.templates.guards import node_terms, requiring
@@ -125,13 +126,15 @@ class Variant:
     fill: Resources | None = None
     is_guessed: bool = False
     """Whether `fill` was measured with no busy node to go by."""
-    learned: Resources | None = None
-    shape_index: int = 0
+    learned: LearnedShape | None = None
+    is_first: bool = True
+    """False for all learned shapes of a domain but the one that `number` is for."""
     held: TakenNode | ExpiringNodes | None = None
     """For hold anchors that are not those of every node."""
 
     def key(self, family: GroupKey) -> GroupKey:
-        return family.in_domain(self._label).of_shape(self.shape_index)
+        number = self.learned.shape if self.learned else None
+        return family.in_domain(self._label).of_shape(number or 1)
 
     @property
     def _label(self) -> str | None:
@@ -143,14 +146,16 @@ class Variant:
             return names.shorten(f"expired-{self.held.labels.get(NODE_POOL_LABEL)}-{digest}")
         return self.domain.value if self.domain else None
 
-    def for_shapes(self, shapes: Iterable[LearnedShape]) -> list["Variant"]:
+    def for_shapes(self, shapes: Iterable[LearnedShape], most: int) -> list["Variant"]:
         """One for each that was learned in its domain, or else itself."""
-        domain = self.domain.value if self.domain else None
-        own = [each.requests for each in shapes if each.domain == domain][:MAX_SHAPES]
+        own = numbered(shapes, self.domain.value if self.domain else None)[:most]
         return [
-            replace(self, learned=parse_resources(requests), shape_index=index)
-            for index, requests in enumerate(own)
+            replace(self, learned=each, is_first=not index) for index, each in enumerate(own)
         ] or [self]
+
+    @property
+    def has_learned_placement(self) -> bool:
+        return bool(self.learned and self.learned.has_placement)
 
     @property
     def awaits_domains(self) -> bool:
@@ -166,10 +171,13 @@ class Variant:
         elif self.held:
             selector = self.held.labels | spec.get("nodeSelector", {})
             spec = spec | {"nodeSelector": selector, "affinity": apart_from_hold_anchors()}
-        if requests := self.fill or self.learned:
-            spec = _requesting(spec, requests)
-        if self.shape_index:
-            labels[well_known.SHAPE_LABEL] = str(self.shape_index + 1)
+        if self.fill:
+            spec = _requesting(spec, self.fill)
+        if self.learned:
+            spec = placed(_requesting(spec, parse_resources(self.learned.requests)), self.learned)
+            labels |= (
+                {well_known.SHAPE_LABEL: str(self.learned.shape)} if self.learned.shape else {}
+            )
         return template if spec is template.spec else template.edited(labels, spec)
 
 

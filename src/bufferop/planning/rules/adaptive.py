@@ -1,6 +1,7 @@
 """The `adaptive` strategy: the size that the buffer's own history calls for."""
 
 from dataclasses import dataclass, replace
+from math import inf
 
 from bufferop.adaptive.history import Estimate
 from bufferop.cluster.snapshot import Snapshot
@@ -18,4 +19,7 @@ class Adaptive:
     follows_scope = False
 
     def size(self, snapshot: Snapshot) -> Size:
-        return replace(bounded(*self.estimate, floor=self.floor, cap=self.cap), is_forecast=True)
+        figure, arithmetic, bids = self.estimate
+        size = bounded(figure, arithmetic, floor=self.floor, cap=self.cap)
+        floor = ((self.floor, inf),) if self.floor and bids else ()
+        return replace(size, is_forecast=True, bids=floor + bids)

@@ -42,6 +42,8 @@ class Size:
     """For a group that is pinned to nodes: their names. It has no cooldown."""
     is_forecast: bool = False
     """It is for pods that are about to come, so a rise has no cooldown."""
+    bids: tuple[tuple[int, float], ...] = ()
+    """What its pods are worth, as in an adaptive estimate."""
 
 
 class Rule(Protocol):

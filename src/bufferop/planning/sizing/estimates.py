@@ -5,15 +5,23 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
-from bufferop.adaptive.history import Estimate, History
-from bufferop.adaptive.learner import LearnedBuffer
+from bufferop.adaptive.buffer import LearnedBuffer
+from bufferop.adaptive.history import Demand, Estimate, History
+from bufferop.adaptive.shaper import better_shape, for_shape
 from bufferop.adaptive.stored import UnreadableHistory, read_history
 from bufferop.api.config import BufferConfig
 from bufferop.api.spec import Spec
-from bufferop.api.status import AdaptiveStatus, LearnedShape, Status
+from bufferop.api.status import (
+    AdaptiveStatus,
+    LearnedRequirement,
+    LearnedShape,
+    LearnedToleration,
+    Status,
+)
 from bufferop.cluster.quantity import Resources, format_amount
 from bufferop.planning.finding import Finding
 from bufferop.planning.groups.group import Group, Groups
+from bufferop.planning.groups.learned import in_words, learns_placement, shapes_for_each
 from bufferop.planning.key import GroupKey
 from bufferop.planning.reasons import Effective
 from bufferop.planning.rules.adaptive import Adaptive
@@ -27,20 +35,30 @@ Histories = Mapping[GroupKey, History]
 
 
 def learned_buffers(config: BufferConfig, groups: Groups) -> dict[GroupKey, LearnedBuffer]:
-    """The groups that are sized by learning. The first of a domain stands for all its shapes."""
-    return {
-        key: LearnedBuffer(
+    """One for each domain that is sized by learning, by the key that its shape 1 has."""
+    domains: dict[GroupKey, list[Group]] = {}
+    for key, group in groups.items():
+        if isinstance(group.rule, Adaptive):
+            domains.setdefault(key.of_shape(1), []).append(group)
+    if (spec := config.spec) is None:
+        return {}
+    buffers = {}
+    for key, own in domains.items():
+        # Only what admission does to the pods of every shape narrows the scope.
+        admitted = [each for each in own if each.template.admitted]
+        group = min(admitted or own, key=lambda each: len(each.learned_scope.selector))
+        buffers[key] = LearnedBuffer(
             config.uid,
-            group.template.scope,
+            group.learned_scope,
             group.pod_selector,
-            None if config.spec.learns_shapes else group.template.shape,
+            None if spec.learns_shapes else group.template.shape,
             group.template.priority_class,
-            config.spec.buffer_pods.goal_percent,
+            spec.buffer_pods.goal_percent,
             key.domain,
+            learns_placement=group.bounds is not None,
+            most_shapes=shapes_for_each(spec, len(domains)),
         )
-        for key, group in groups.items()
-        if config.spec and isinstance(group.rule, Adaptive) and not key.shape
-    }
+    return buffers
 
 
 def histories_for(
@@ -63,7 +81,7 @@ def histories_for(
         for each in known.values():
             each.starts = starts // len(buffers)
     return {
-        key: (known.get(key.domain) or History.new(buffer.shape)).for_shape(buffer.shape)
+        key: for_shape(known.get(key.domain) or History.new(buffer.shape), buffer.shape)
         for key, buffer in buffers.items()
     }
 
@@ -77,23 +95,22 @@ def with_estimate(
     held = {GroupKey.of(each): each.wanted for each in status.groups}
     estimated = dict(groups)
     for first, history in histories_for(buffers, status, live, now).items():
-        taken = 0
-        for index in range(len(history.demands)):
-            if (group := groups.get(key := first.of_shape(index))) and group.template.shape:
+        for index, demand in enumerate(history.demands):
+            if (group := groups.get(key := first.of_shape(demand.number))) and group.can_have_pods:
                 percent, before = buffers[first].percent, held.get(key, 0)
                 estimate = history.estimate(percent, now.timestamp(), index, before)
-                estimated[key] = _estimated(group, estimate, taken)
-                taken += estimate.figure
+                estimated[key] = _estimated(group, estimate)
     return estimated
 
 
-def _estimated(group: Group, estimate: Estimate, taken: int) -> Group:
-    """`max` is for all shapes together, and earlier ones have `taken` some of it."""
+def _estimated(group: Group, estimate: Estimate) -> Group:
+    if (shape := group.variant.learned) and shape.has_placement:
+        said = estimate.arithmetic
+        where = f"On nodes for pods with {in_words(shape)}: {said[0].lower()}{said[1:]}"
+        estimate = estimate._replace(arithmetic=where)
 
     def updated(rule: Rule) -> Rule:
-        if not isinstance(rule, Adaptive):
-            return rule
-        return Adaptive(rule.floor, max(0, rule.cap - taken), estimate)
+        return replace(rule, estimate=estimate) if isinstance(rule, Adaptive) else rule
 
     windows = tuple((schedule, updated(rule)) for schedule, rule in group.windows)
     return replace(group, rule=updated(group.rule), windows=windows)
@@ -101,46 +118,60 @@ def _estimated(group: Group, estimate: Estimate, taken: int) -> Group:
 
 def learned_shapes(histories: Histories) -> list[LearnedShape] | None:
     return [
-        LearnedShape(domain=key.domain, requests=_quantities(shape))
+        _learned_shape(key.of_shape(demand.number), demand)
         for key, history in histories.items()
-        for shape in history.shapes
+        for demand in history.demands
     ] or None
 
 
+def _learned_shape(key: GroupKey, demand: Demand) -> LearnedShape:
+    place = demand.place
+    affinity = [
+        LearnedRequirement(key=each.key, operator=each.operator, values=list(each.values) or None)
+        for each in place.node_affinity
+    ]
+    tolerations = [
+        LearnedToleration(key=e.key, operator=e.operator, value=e.value or None, effect=e.effect)
+        for e in place.tolerations
+    ]
+    return LearnedShape(
+        domain=key.domain,
+        shape=key.shape,
+        requests=_quantities(demand.shape),
+        node_selector=dict(place.node_selector) or None,
+        node_affinity=affinity or None,
+        tolerations=tolerations or None,
+        runtime_class_name=place.runtime_class or None,
+    )
+
+
 def adaptive_status(
-    spec: Spec, histories: Histories, shapes: list[LearnedShape] | None, now: datetime
+    spec: Spec, histories: Histories, last: AdaptiveStatus | None, now: datetime
 ) -> AdaptiveStatus:
     """Over all domains. It is learning until one of them has learned."""
     every, percent = histories.values(), spec.buffer_pods.goal_percent
     instant, starts = (sum(each.instant for each in every), sum(each.starts for each in every))
     weight = instant + sum(each.waited for each in every)
     busiest = max(every, key=lambda each: each.starts)
-    better = None if spec.learns_shapes else busiest.better_shape(percent)
-    return (
-        AdaptiveStatus(
-            learning=all(each.is_learning(percent, now.timestamp()) for each in every),
-            achieved_percent=round(100 * instant / weight, 1) if weight else None,
-            starts=starts,
-            node_ready_seconds=max(
-                (round(each.node_seconds) for each in every if each.node_times), default=None
-            ),
-            better_shape=_quantities(better) if better else None,
-        )
-        .with_histories({key.domain: each.text() for key, each in histories.items()})
-        .model_copy(update={"shapes": shapes if spec.learns_shapes else None})
-    )
+    better = None if spec.learns_shapes else better_shape(busiest)
+    timed = [demand for each in every for demand in each.demands if demand.node_times]
+    return AdaptiveStatus(
+        learning=all(each.is_learning(percent, now.timestamp()) for each in every),
+        achieved_percent=round(100 * instant / weight, 1) if weight else None,
+        starts=starts,
+        node_ready_seconds=max((round(each.node_seconds) for each in timed), default=None),
+        shapes=last.shapes if last and spec.learns_shapes else None,
+        learn_placement=learns_placement(spec, last),
+        better_shape=_quantities(better) if better else None,
+    ).with_histories({key.domain: each.text() for key, each in histories.items()})
 
 
-def goal_missed(spec: Spec, adaptive: AdaptiveStatus, histories: Histories) -> Iterator[Finding]:
+def goal_missed(spec: Spec, adaptive: AdaptiveStatus) -> Iterator[Finding]:
     achieved, percent = adaptive.achieved_percent, spec.buffer_pods.goal_percent
     if adaptive.learning or achieved is None or achieved >= percent - _TOLERANCE:
         return
-    every = histories.values()
-    held_back = sum(each.held_back for each in every) / sum(e.instant + e.waited for e in every)
     fix = None
-    if spec.control.scale_up_cooldown and achieved + 100 * held_back >= percent - _TOLERANCE:
-        fix = "Enough waited while control.scaleUpCooldown held back a rise. Set that to 0."
-    elif adaptive.better_shape:
+    if adaptive.better_shape:
         fix = "Give the buffer pods the shape in status.adaptive.betterShape, or none."
     yield Effective.GoalMissed(f"Fewer than {percent:g}% of pods have started at once.", fix)
 

@@ -1,14 +1,16 @@
 """What the groups of one family share: the caps, and the pods of groups that are gone."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from bufferop.api.status import GroupStatus
 from bufferop.cluster.pod import FullPod
+from bufferop.cluster.quantity import PODS
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.groups.group import Group
 from bufferop.planning.key import GroupKey
-from bufferop.planning.rules.size import Size
+from bufferop.planning.rules.size import Cut, Size
 from bufferop.planning.sizing.caps import Budget, capped, used_by
 from bufferop.planning.sizing.shares import Claim, share_out
 
@@ -19,8 +21,8 @@ def limited_sizes(
     previous: Mapping[GroupKey, GroupStatus],
     now: datetime,
 ) -> list[Size]:
-    """What the rules ask for, within `limits`."""
-    sizes = [group.size(snapshot, now) for group in family]
+    """What the rules ask for, within `max` and `limits`."""
+    sizes = _within_max(family, [group.size(snapshot, now) for group in family], previous)
     caps = {k: v for group in family if group.limits for k, v in group.limits.amounts.items()}
     if not caps:
         return sizes
@@ -29,6 +31,29 @@ def limited_sizes(
         group.limits.apply(size, share) if group.limits else size
         for group, size, share in zip(family, sizes, shares, strict=True)
     ]
+
+
+def _within_max(
+    family: Sequence[Group], sizes: list[Size], previous: Mapping[GroupKey, GroupStatus]
+) -> list[Size]:
+    """`max` is for all the learned shapes of a domain together."""
+    domains: dict[str | None, list[int]] = {}
+    for index, group in enumerate(family):
+        if group.variant.learned and sizes[index].ceiling is not None:
+            domains.setdefault(group.key.domain, []).append(index)
+    for indexes in (each for each in domains.values() if len(each) > 1):
+        own = [sizes[index] for index in indexes]
+        most = max(size.ceiling or 0 for size in own)
+        claims = _claims([family[index] for index in indexes], own, previous)
+        shares = share_out({PODS: most}, [each._replace(each={PODS: 1}) for each in claims])
+        for index, size, share in zip(indexes, own, shares, strict=True):
+            sizes[index] = size = replace(size, ceiling=share)
+            if share < size.wanted:
+                said = size.explanation.removesuffix(".")
+                said += f", cut to {share} by max {most} for all shapes."
+                cut = size.cut or Cut("Max", size.wanted)
+                sizes[index] = replace(size, wanted=share, explanation=said, cut=cut)
+    return sizes
 
 
 def capped_sizes(
@@ -90,5 +115,7 @@ def _claims(
     for group, size in zip(family, sizes, strict=True):
         held = previous[group.key].target if group.key in previous else 0
         held = held if size.ceiling is None else min(held, size.ceiling)
-        claims.append(Claim(used_by(group.key, group.template.requests), size.wanted, held))
+        claims.append(
+            Claim(used_by(group.key, group.template.requests), size.wanted, held, size.bids)
+        )
     return claims

@@ -54,20 +54,17 @@ class Learners:
         shapes = learned_shapes(self.histories)
         if shapes == (status.adaptive and status.adaptive.shapes):
             return status
-        adaptive = adaptive_status(config.spec, self.histories, shapes, now)
-        return status.model_copy(update={"adaptive": adaptive})
+        adaptive = adaptive_status(config.spec, self.histories, status.adaptive, now)
+        return status.model_copy(
+            update={"adaptive": adaptive.model_copy(update={"shapes": shapes})}
+        )
 
     def figures(self, status: Status, now: float) -> list[int]:
         held = {GroupKey.of(each): each.wanted for each in status.groups}
         return [
             each.history.estimate(
-                each.buffer.percent, now, at, held.get(key.of_shape(at), 0)
+                each.buffer.percent, now, at, held.get(key.of_shape(demand.number), 0)
             ).figure
             for key, each in self._by_group.items()
-            for at in range(len(each.history.demands))
+            for at, demand in enumerate(each.history.demands)
         ]
-
-    def hold_back(self, group: GroupKey, until: datetime) -> None:
-        """A cooldown keeps the group from rising, so the waits until then are not for its size."""
-        if learner := self._by_group.get(group.of_shape(0)):
-            learner.held_back_until = until.timestamp()

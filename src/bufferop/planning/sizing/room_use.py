@@ -180,8 +180,8 @@ class RoomUse:
 
     def _count_for_new_groups(self, opening: _Opening) -> Iterator[None]:
         """A domain gets its group only after its first node, which may have pods by then."""
-        new = [each for each in opening.groups if each.key not in opening.keys]
-        opening.keys.update(each.key for each in new)
+        new = [each for each in opening.groups if _tally_key(each) not in opening.keys]
+        opening.keys.update(map(_tally_key, new))
         counted = set(opening.counted) if new else set()
         for name in list(self._snapshot.nodes) if counted else ():
             yield
@@ -201,8 +201,8 @@ class RoomUse:
             else:
                 counts = group.template.scope.admits(node)
             if counts:
-                opening.tallies[group.key].add(pod)
-                opening.tallies[group.key].nodes += taken == group.key
+                (tally := opening.tallies[_tally_key(group)]).add(pod)
+                tally.nodes += taken == group.key
 
     def _use(self, opening: _Opening, group: Group, *, has_buffer_pods: bool) -> Use:
         replicas: dict[object, list[Pod]] = defaultdict(list)
@@ -211,7 +211,7 @@ class RoomUse:
         claiming = [
             e for pods in replicas.values() if self._could_use(pods[0], group) for e in pods
         ]
-        tally = opening.tallies.get(group.key) or _Tally()
+        tally = opening.tallies.get(_tally_key(group)) or _Tally()
         if not group.key.is_buffer:
             # Where buffer pods are used up too, the same requests must not count twice.
             whole = 0 if has_buffer_pods else self._whole_nodes(tally.requests, group)
@@ -250,6 +250,11 @@ class RoomUse:
         return max((requests.get(k, 0) * totals.usable // v for k, v in sizes.items()), default=0)
 
 
+def _tally_key(group: Group) -> GroupKey:
+    """What is used up stays so when another learned shape becomes the first."""
+    return group.key.of_shape(1)
+
+
 def _open_windows(groups: Groups, now: datetime) -> dict[str, tuple[datetime, list[Group]]]:
     """By name, each with the groups that it sizes. Of learned shapes, that is the first."""
     schedules = {each.name: each for group in groups.values() for each, _ in group.windows}
@@ -258,7 +263,7 @@ def _open_windows(groups: Groups, now: datetime) -> dict[str, tuple[datetime, li
         for name, each in schedules.items()
         if (since := used_since(each, now))
     }
-    for group in (each for each in groups.values() if not each.key.shape):
+    for group in (each for each in groups.values() if each.variant.is_first):
         for schedule, _ in group.windows:
             if schedule.name in windows:
                 windows[schedule.name][1].append(group)

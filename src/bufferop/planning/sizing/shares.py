@@ -1,11 +1,13 @@
 """Dividing a cap among the domains of one family, by max-min fairness.
 
 Each gets what it asks for, up to a level that is the same for all. A cap of 10 on domains that ask
-for 2, 6 and 9 gives 2, 4 and 4.
+for 2, 6 and 9 gives 2, 4 and 4. Where pods have bids, as an adaptive buffer's do, those that bid
+more are served first, so a cap acts as a higher price.
 """
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from math import floor, inf, log2
 from typing import NamedTuple
 
 from bufferop.cluster.quantity import Resources
@@ -17,6 +19,16 @@ class Claim(NamedTuple):
     wanted: int
     held: int
     """The last target, which a cooldown may keep above `wanted`."""
+    bids: tuple[tuple[int, float], ...] = ()
+    """Sizes, each with the highest price at which it is wanted."""
+
+    def at(self, price: float) -> int:
+        """Pods that it has bid double, so that a small change moves none to another group."""
+        sizes = [0]
+        for size, bid in self.bids:
+            sizes.append(size if bid >= price else min(size, self.held) * (2 * bid >= price))
+        without_bid = max(0, self.wanted - max((size for size, _ in self.bids), default=0))
+        return min(self.wanted, max(sizes) + without_bid)
 
 
 def share_out(cap: Resources, claims: Sequence[Claim]) -> list[int]:
@@ -33,7 +45,7 @@ def share_out(cap: Resources, claims: Sequence[Claim]) -> list[int]:
             for name, most in cap.items()
         )
 
-    def raised(shares: Sequence[int], asked: Sequence[int]) -> list[int]:
+    def levelled(shares: Sequence[int], asked: Sequence[int]) -> list[int]:
         def up_to(level: int) -> list[int]:
             return [max(has, min(asks, level)) for has, asks in zip(shares, asked, strict=True)]
 
@@ -44,5 +56,27 @@ def share_out(cap: Resources, claims: Sequence[Claim]) -> list[int]:
                 result = more
         return result
 
-    served = raised([0] * len(claims), [each.wanted for each in claims])
-    return raised(served, [each.held for each in claims])
+    def raised(shares: list[int], asked: Sequence[int]) -> list[int]:
+        """A group that has met the cap stops none whose pods are smaller or use other resources."""
+        while not fit(most := list(map(max, shares, asked))):
+            shares = levelled(shares, asked)
+            asked = [
+                asks if asks > has and fit([*shares[:at], has + 1, *shares[at + 1 :]]) else 0
+                for at, (has, asks) in enumerate(zip(shares, asked, strict=True))
+            ]
+        return most
+
+    served, wanted = [0] * len(claims), [each.wanted for each in claims]
+    for price in () if fit(wanted) else _prices(claims):
+        served = raised(served, [each.at(price) for each in claims])
+    return raised(raised(served, wanted), [each.held for each in claims])
+
+
+def _prices(claims: Sequence[Claim]) -> list[float]:
+    """From the highest down. Bids that are close count as equal, which keeps the steps few.
+
+    Each is there twice over as well, for the pods that a group has.
+    """
+    steps = {floor(2 * log2(bid)) for each in claims for _, bid in each.bids if 0 < bid < inf}
+    steps |= {step + 2 for step in steps}
+    return [inf, *(2 ** (step / 2) for step in sorted(steps, reverse=True))]

@@ -17,7 +17,6 @@ from bufferop.cluster.quantity import (
     TINY_MEMORY,
     Resources,
     minus,
-    parse_resources,
     raise_to,
 )
 from bufferop.cluster.scope import REQUIRED
@@ -146,8 +145,7 @@ class Shape(Struct, frozen=True):
 
     def less_overhead(self) -> Resources:
         """For a placeholder that has a RuntimeClass itself, and so is given the overhead again."""
-        overhead = parse_resources(self.placement.as_written().get("overhead", {}))
-        return _above_zero(minus(self.requests, overhead))
+        return _above_zero(minus(self.requests, self.placement.overhead))
 
     def pod_spec(self, own_pods: Manifest) -> Manifest:
         """The fields of a placeholder's spec. `own_pods` selects those that stand in for replicas.

@@ -80,7 +80,8 @@ def _feeding_on_itself(group: Group, snapshot: Snapshot) -> Iterator[Finding]:
 
 
 def _matching_nothing(spec: Spec, buffers: Sequence[Group], snapshot: Snapshot) -> Iterator[str]:
-    if not (group := buffers[0]).can_have_pods:
+    # A shape that is yet to be learned may request anything.
+    if not (group := buffers[0]).can_have_pods or spec.learns_shapes:
         return
     for name in sorted(spec.buffer_pods.limits or ()):
         if not (group.template.requests.get(name) or group.template.shape.get(name)):
