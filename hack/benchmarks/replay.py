@@ -1,5 +1,6 @@
 """A replay server. It is not an API server: it speaks just enough of the protocol to show the
-operator a cluster that is too large to run on one machine. Placeholders run as soon as they exist.
+operator a cluster that is too large to run on one machine. Placeholders run as soon as they have no
+scheduling gate.
 """
 
 import asyncio
@@ -25,6 +26,10 @@ _PRIORITIES = {each["metadata"]["name"]: each["value"] for each in install.prior
 
 def _encode(value):
     return json.dumps(value, separators=(",", ":")).encode()
+
+
+def _is_pull(pod):
+    return pod["metadata"]["labels"].get(well_known.TYPE_LABEL) == well_known.PRE_PULL
 
 
 def _pulled(pod):
@@ -146,6 +151,7 @@ class Replay:
             "deployments": Resource(objects.workload(app) for app in apps if app % 10),
             "statefulsets": Resource(objects.workload(app) for app in apps if not app % 10),
             "resourcequotas": Resource(),
+            "limitranges": Resource(),
             "podtemplates": Resource(),
             "capacitybuffers": Resource(),
         }
@@ -210,23 +216,31 @@ class Replay:
         if "dryRun" in request.query:
             pod["metadata"] = {"name": "dry-run", "uid": "dry-run"} | pod["metadata"]
             return web.json_response(pod)
-        is_pull = pod["metadata"]["labels"].get(well_known.TYPE_LABEL) == well_known.PRE_PULL
-        if not is_pull:
+        if not _is_pull(pod):
             self.created.put_nowait(asked_at)
         reply = self.pods.put(pod)
+        if not pod["spec"].get("schedulingGates"):
+            self._start(pod)
+        return web.Response(body=reply, status=201)
+
+    def _start(self, pod):
         scope = Scope.of(pod["spec"])
         pod["spec"]["nodeName"] = scope.pinned_node or self._node_for(scope)
         self.pods.put(pod, "MODIFIED")
         self.pods.put(
-            pod | {"status": _pulled(pod) if is_pull else {"phase": "Running"}}, "MODIFIED"
+            pod | {"status": _pulled(pod) if _is_pull(pod) else {"phase": "Running"}}, "MODIFIED"
         )
-        return web.Response(body=reply, status=201)
 
     async def _use_pod(self, request):
         if (body := self.pods.stored.get(name := request.match_info["name"])) is None:
             raise web.HTTPNotFound
         if request.method == "DELETE":
             self.pods.remove(name)
+        elif request.method == "PATCH" and (pod := json.loads(body))["spec"].pop(
+            "schedulingGates", 0
+        ):
+            body = self.pods.put(pod, "MODIFIED")
+            self._start(pod)
         return web.Response(body=body)
 
     def _node_for(self, scope):
