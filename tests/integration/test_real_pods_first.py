@@ -180,6 +180,19 @@ async def test_a_burst_spreads_over_zones_as_it_would_with_no_buffer(cluster, op
     assert min(counts[zone] for zone in "abc") >= 5, counts
 
 
+async def test_a_soft_spread_that_buffer_pods_override_is_reported(cluster, operator):
+    await cluster.add_zones("a", pool(cpu=100))
+    await cluster.add_zones("bc", pool(cpu=2))
+    rules = [spread(whenUnsatisfiable="ScheduleAnyway")]
+    web = await cluster.deploy("web", 0, topologySpreadConstraints=rules)
+    config = await cluster.add_config(specs.with_pods(specs.fixed(2), per={"topologyKey": ZONE}))
+    await config.filled(6)
+
+    await cluster.scale(web, 2)
+
+    await config.says("Effective", "RoomNotUsable", "does not preempt for a preference")
+
+
 async def test_placeholders_keep_off_a_serverless_node(cluster, operator):
     (node,) = await cluster.add_nodes(1, pool(cpu=1))
     (billed,) = await cluster.add_nodes(1, pool(cpu=1000))

@@ -24,6 +24,7 @@ from bufferop.controllers.bufferconfig.scale_up_answers import ScaleUpAnswers
 from bufferop.controllers.bufferconfig.status_writer import StatusWriter
 from bufferop.controllers.result import Result
 from bufferop.controllers.shared import Planned, Shared
+from bufferop.planning.finding import Finding
 from bufferop.planning.groups.group import Groups
 from bufferop.planning.inputs import Inputs
 from bufferop.planning.memory import Memory
@@ -34,6 +35,7 @@ from bufferop.planning.sizing.demand import DemandCounters
 from bufferop.runtime.backoff import TokenBucket
 from bufferop.runtime.clock import WallClock, monotonic
 from bufferop.status.conditions import unplanned
+from bufferop.status.effective.soft_spread import overridden_spread
 from bufferop.status.report import full_plan, report
 
 # A placeholder is added, bound and started in quick succession. One status write serves for all.
@@ -67,6 +69,7 @@ class Reconciler:
         self._clock = WallClock()
         self._report_by = inf
         self._fingerprint: object = None
+        self._skewed: list[Finding] = []
         self._logged: object = None
 
     @property
@@ -96,6 +99,14 @@ class Reconciler:
         """Whether real pods have changed the plan or the room. It needs `Memory.prepare`."""
         is_new = self.memory.fingerprint(datetime.now(UTC)) != self._fingerprint
         return self._room.notice(self.memory.groups, self.memory.status) or is_new
+
+    def has_other_spread(self) -> bool:
+        """Whether buffer pods have begun or ceased to keep a workload from spreading."""
+        shared, before = self._shared, self._skewed
+        if planned := shared.planned.by_uid.get(self.config.uid):
+            plans = planned.plan.groups.values()
+            self._skewed = list(overridden_spread(plans, shared.cache.snapshot))
+        return self._skewed != before
 
     async def observe(self) -> bool:
         """Return whether the config is still the same afterwards."""

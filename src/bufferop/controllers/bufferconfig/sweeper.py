@@ -17,11 +17,13 @@ from bufferop.controllers.result import Result
 from bufferop.controllers.shared import Shared
 from bufferop.planning.key import HOLD_ANCHORS
 
-Change = Literal["load", "holds", "anything"]
+Change = Literal["load", "holds", "spread", "anything"]
 _Local = DisruptionBudget | LimitRange | Quota
 
 # Workload pods and nodes change all the time, so their changes are checked at this interval.
 _CHURN_DELAY = 1.0
+# Few pods have a soft spread, and each may show at once that the status is wrong.
+_DELAYS: dict[Change, float] = {"spread": 0.02}
 # With many configs, the interval is this many times the CPU time of the last sweep.
 _REST_FACTOR = 50
 _LONGEST_REST = 5.0
@@ -69,10 +71,11 @@ class Sweeper(Controller[Change]):
                     self._enqueue(uid)
                 await asyncio.sleep(_SWEEP_PAUSE if concerned else 0)
         rest = _REST_FACTOR * (time.process_time() - started)
-        self._rests[change] = min(max(_CHURN_DELAY, rest), _LONGEST_REST)
+        self._rests[change] = min(rest, _LONGEST_REST)
 
     def _sweep(self, change: Change) -> None:
-        self.queue.add_after(change, self._rests.get(change, _CHURN_DELAY))
+        delay = max(_DELAYS.get(change, _CHURN_DELAY), self._rests.get(change, 0))
+        self.queue.add_after(change, delay)
 
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
         if (pod := new or old) is None or pod.role is Role.PULL:
@@ -80,6 +83,8 @@ class Sweeper(Controller[Change]):
         if pod.role in _LOAD:
             if pod.node or isinstance(pod, FullPod):
                 self._sweep("load")
+            if pod.placement.soft_spread and (old and old.node) != (new and new.node):
+                self._sweep("spread")
         elif not all(each.owner_uid for each in (old, new) if isinstance(each, FullPod)):
             self.all()
         elif pod.labels.get(well_known.ANCHOR_LABEL) == well_known.HOLD:
@@ -99,4 +104,6 @@ class Sweeper(Controller[Change]):
 def _concerns(change: Change, reconciler: Reconciler) -> bool:
     if change == "load":
         return reconciler.has_other_load()
+    if change == "spread":
+        return reconciler.has_other_spread()
     return change == "anything" or HOLD_ANCHORS in reconciler.memory.groups
