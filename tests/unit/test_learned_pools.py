@@ -335,6 +335,21 @@ def test_no_capacity_buffer_goes_where_a_dry_run_has_not_shown_that_the_namespac
     assert pools.plan().groups[BUFFER_PODS].virtual.replicas
 
 
+def test_a_shape_that_is_refused_takes_no_part_of_max_and_is_not_made_up_for():
+    pools = Pools(shapeless(max=4, adaptive={"instantStartPercent": 99.9}))
+    pools.start(GENERAL, 8, **ON_GENERAL)
+    pools.start(GPUS, 8, **ON_GPU)
+    assert wanted(pools) == [4, 0]
+    pools.remove(*pools.having(Role.BUFFER))
+    pools.memory().refused = {pools.memory().groups[BUFFER_PODS].template.hash}
+    pools.plan()
+    assert wanted(pools) == [0, 4]
+
+    (learner,) = pools.learners
+    pools.start(GENERAL, wait=100, **ON_GENERAL)
+    assert (learner.history.waited, learner.history.bids.missed) == (2, 0)
+
+
 def test_a_pod_whose_device_comes_by_dra_does_not_make_the_config_invalid():
     pools = Pools(None, GENERAL, without_plugin := pool_node("gpu", "gpu"))
     pools.snapshot.devices.change_class(None, DeviceClass("gpus", GPU))

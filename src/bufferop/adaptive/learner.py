@@ -55,6 +55,8 @@ class Learner:
     def __init__(self, buffer: LearnedBuffer, history: History, snapshot: Snapshot) -> None:
         self.buffer = buffer
         self.history = for_shape(history, buffer.shape)
+        self.unserved: set[int] = set()
+        """The shapes of which no pod can be had. The others do not make up for their misses."""
         self._snapshot = snapshot
         self._shaper = Shaper(buffer, self.history, snapshot)
         self._scope = buffer.scope.whatever_the_taints if buffer.learns_placement else buffer.scope
@@ -169,7 +171,8 @@ class Learner:
         size, rises = _size_in(demand, requests), self._recent_of(demand).rises
         price = history.bids.price(self.buffer.percent)
         bid = history.learn(rises.came(size, came, demand.window), came, index)
-        history.bids.judge(predicted=bid <= price, missed=start.waited)
+        if demand.number not in self.unserved:
+            history.bids.judge(predicted=bid <= price, missed=start.waited)
         if not start.pod.node:
             rises.went(size, now)
 

@@ -4,7 +4,7 @@ The operator, the commands and the simulator each hold one for every config, so 
 `status` must outlive a process: all else is rebuilt from it and from the cluster.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from datetime import datetime
 from typing import Any, Self
 
@@ -48,6 +48,8 @@ class Memory:
         """If not, it is cut down to what the spec and the pods bear out."""
         self.admitted: Mapping[str, Admitted] = {}
         """By the template's hash, what the API server last made of it."""
+        self.refused: Container[str] = ()
+        """The hashes of the templates that the API server refuses."""
         self.groups: Groups = {}
         self.learners = Learners(snapshot)
         self.room_use = RoomUse(snapshot)
@@ -168,5 +170,5 @@ class Memory:
         if self._builder.config is not self.config:
             self._builder = GroupBuilder(self.config, self._snapshot, self._policy)
         yield from prepare_workload(self.config, self._snapshot)
-        self.groups = yield from self._builder.build(self.status, self.admitted)
+        self.groups = yield from self._builder.build(self.status, self.admitted, self.refused)
         yield from self.prepare()

@@ -112,6 +112,7 @@ class Reconciler:
         """Return whether the config is still the same afterwards."""
         memory = self.memory
         memory.config, memory.admitted = self.config, self._admission.results
+        memory.refused = self._admission.refusals
         await self._shared.cache.in_steps(memory.refresh(datetime.now(UTC), self._is_awaited))
         return memory.config is self.config
 

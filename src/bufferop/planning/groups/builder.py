@@ -1,6 +1,6 @@
 """From a spec to its groups. Each step is kept with what it was built from, and is not repeated."""
 
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Container, Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from bufferop.adaptive.history import Estimate
@@ -55,7 +55,7 @@ class GroupBuilder:
         self._groups: Groups = {}
 
     def build(
-        self, status: Status, dry_runs: Mapping[str, Admitted]
+        self, status: Status, dry_runs: Mapping[str, Admitted], refused: Container[str] = ()
     ) -> Generator[None, None, Groups]:
         """In short steps. `per`, `fill` and learned shapes go by the status."""
         if (spec := self.config.spec) is None:
@@ -98,17 +98,21 @@ class GroupBuilder:
                 groups[key] = group
         if groups != self._groups:
             self._groups = groups
-        return self._without_dra(self._groups)
+        return self._as_far_as_served(self._groups, refused)
 
-    def _without_dra(self, groups: Groups) -> Groups:
-        """A shape that the spec does not ask for must not make the config invalid."""
+    def _as_far_as_served(self, groups: Groups, refused: Container[str]) -> Groups:
+        """A learned shape that can hold no room must not be the undoing of the others."""
         unfit = {}
         for key, group in groups.items():
-            requests, scope = group.template.requests, group.template.scope
-            if group.variant.learned and (why := served_by_dra(requests, scope, self._snapshot)):
+            if not group.variant.learned:
+                continue
+            template = group.template
+            if why := served_by_dra(template.requests, template.scope, self._snapshot):
                 nothing = Estimate(0, f"{why} No pod can be preempted for a DRA device")
-                rule = Adaptive(0, 0, nothing)
-                unfit[key] = replace(group, rule=rule, can_have_pods=False, windows=())
+                idle = replace(group, rule=Adaptive(0, 0, nothing), windows=())
+                unfit[key] = replace(idle, can_have_pods=False, is_unserved=True)
+            elif template.hash in refused and not template.admitted:
+                unfit[key] = replace(group, is_unserved=True)
         return {**groups, **unfit} if unfit else groups
 
     def _vary(

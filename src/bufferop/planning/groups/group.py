@@ -38,6 +38,8 @@ class Group:
     """Whether a CapacityBuffer holds its room."""
     bounds: Scope | None = None
     """Where placement is learned, the config's own scope over all domains, as admitted."""
+    is_unserved: bool = False
+    """Whether it is of a learned shape of which not one pod can be had."""
     uses: Mapping[str, Use] = field(default_factory=dict)
     """By the window's name, for those that do not refill."""
 

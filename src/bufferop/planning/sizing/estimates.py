@@ -104,6 +104,8 @@ def with_estimate(
 
 
 def _estimated(group: Group, estimate: Estimate) -> Group:
+    if group.is_unserved:
+        estimate = estimate._replace(bids=((estimate.figure, 0),))
     if (shape := group.variant.learned) and shape.has_placement:
         said = estimate.arithmetic
         where = f"On nodes for pods with {in_words(shape)}: {said[0].lower()}{said[1:]}"

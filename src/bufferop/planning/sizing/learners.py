@@ -42,7 +42,9 @@ class Learners:
                 else Learner(buffers[key], history, self._snapshot)
                 for key, history in histories_for(buffers, status, self.histories, now).items()
             }
-        for learner in self:
+        unserved = [key for key, group in groups.items() if group.is_unserved]
+        for first, learner in self._by_group.items():
+            learner.unserved = {key.shape or 1 for key in unserved if key.domain == first.domain}
             yield from learner.recall(now.timestamp())
 
     def with_shapes(self, config: BufferConfig, status: Status, now: datetime) -> Status:
