@@ -156,6 +156,7 @@ class Replay:
             "capacitybuffers": Resource(),
         }
         self._lease = None
+        self._places = {}
         described = (objects.node(index)["metadata"] for index in range(nodes))
         self._next_node = itertools.cycle([Node("", m["name"], m["labels"], {}) for m in described])
 
@@ -218,14 +219,15 @@ class Replay:
             return web.json_response(pod)
         if not _is_pull(pod):
             self.created.put_nowait(asked_at)
+        scope = Scope.of(pod["spec"])
+        self._places[pod["metadata"]["name"]] = scope.pinned_node or self._node_for(scope)
         reply = self.pods.put(pod)
         if not pod["spec"].get("schedulingGates"):
             self._start(pod)
         return web.Response(body=reply, status=201)
 
     def _start(self, pod):
-        scope = Scope.of(pod["spec"])
-        pod["spec"]["nodeName"] = scope.pinned_node or self._node_for(scope)
+        pod["spec"]["nodeName"] = self._places.pop(pod["metadata"]["name"])
         self.pods.put(pod, "MODIFIED")
         self.pods.put(
             pod | {"status": _pulled(pod) if _is_pull(pod) else {"phase": "Running"}}, "MODIFIED"
