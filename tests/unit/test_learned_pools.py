@@ -405,3 +405,10 @@ def test_with_learn_placement_false_it_goes_back_to_its_own_scope():
     pools.start(ARM, **ON_ARM)
     assert [each.keys() - {"shape"} for each in pools.shapes] == [{"requests"}]
     assert "gpu" not in pools.held_on
+
+
+def test_learn_placement_beside_a_given_shape_is_reported_as_ignored():
+    pools = Pools(specs.computed("adaptive", {"learnPlacement": True}))
+    pools.start(GPUS, **ON_GPU)
+    assert "learnPlacement" in pools.status.condition("Effective").message
+    assert "gpu" not in pools.held_on

@@ -42,6 +42,13 @@ def _of_strategies(spec: Spec) -> Iterator[FieldError]:
                 f"bufferPods.{field} has no effect."
                 f" Set bufferPods.strategy to {strategy}, or remove it.",
             )
+    is_asked = spec.strategy == "adaptive" and pods.adaptive and pods.adaptive.learn_placement
+    if is_asked and not spec.learns_shapes:
+        yield FieldError(
+            ("bufferPods", "adaptive", "learnPlacement"),
+            "bufferPods.adaptive.learnPlacement is for learned shapes alone. Remove it, or remove"
+            " the requests and the workload that give the shape.",
+        )
     if pods.workload and pods.workload.lead_time and not pods.has_runs:
         yield FieldError(
             ("bufferPods", "workload", "leadTime"),
