@@ -86,4 +86,4 @@ def _row(result: Result, is_compared: bool) -> list[str]:
 
 
 def figure(number: float) -> str:
-    return f"{number:,.0f}" if abs(number) >= 100 or not number else f"{number:.3g}"
+    return f"{number:z,.0f}" if abs(number) >= 100 or not number else f"{number:.3g}"
