@@ -11,7 +11,7 @@ from bufferop.cluster.node_info import NodeInfo
 from bufferop.cluster.placement import Placement
 from bufferop.cluster.pod import Role
 from bufferop.cluster.quantity import parse_resources
-from bufferop.cluster.scope import REQUIRED, Scope
+from bufferop.cluster.scope import REQUIRED, Scope, Toleration
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.scheduling.filters import fits, lacks_room, unfit_reason
 from bufferop.scheduling.index import NodeIndex
@@ -113,6 +113,21 @@ def test_the_index_finds_exactly_the_nodes_that_fit_after_any_changes(changes, a
             snapshot.change_pod(None, sized(size, name))
         expected = {info for info in map(snapshot.info, snapshot.nodes) if fits(pod, info)}
         assert set(index.fitting(pod)) == set(index.fitting(pod, emptiest_first=True)) == expected
+
+
+@given(st.lists(st.tuples(st.sampled_from("ab-"), st.integers(1, 8)), max_size=8), st.booleans())
+def test_the_index_keeps_its_order_across_the_taints_that_a_pod_tolerates(nodes, asks):
+    snapshot, placement = Snapshot(), Placement(Scope(tolerations=(Toleration("a"),)))
+    pod = replace(workload(), requests={"cpu": 1} if asks else {}, placement=placement)
+    for at, (key, cores) in enumerate(nodes):
+        taints = () if key == "-" else (Taint(key, "NoSchedule"),)
+        snapshot.change_node(None, node(str(at), 9, taints=taints))
+        snapshot.change_pod(None, replace(workload(), node=str(at), requests={"cpu": 1000 * cores}))
+    fullest_first = sorted((cores for key, cores in nodes if key != "b"), reverse=True)
+    for emptiest_first in (False, True):
+        found = NodeIndex(snapshot).fitting(pod, emptiest_first=emptiest_first)
+        used = [9 - info.free["cpu"] // 1000 for info in found]
+        assert used == fullest_first[:: -1 if emptiest_first else 1]
 
 
 @given(st.lists(SIZES, max_size=4), SIZES)

@@ -3,8 +3,10 @@
 from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterator
+from heapq import merge
 from operator import itemgetter
 
+from bufferop.cluster.node import Node, Taint
 from bufferop.cluster.node_info import NodeInfo
 from bufferop.cluster.pod import FullPod
 from bufferop.cluster.quantity import PODS
@@ -13,15 +15,26 @@ from bufferop.scheduling.filters import fits
 
 _UTILIZATION = ""
 
+_Entry = tuple[float, str]
+"""A measure of a node, and its name."""
+
+
+class _Orders:
+    """Of the nodes that have the same taints, so that a search skips other pools as a whole."""
+
+    def __init__(self, sample: Node) -> None:
+        self.sample = sample
+        self.by: dict[str, list[_Entry]] = defaultdict(list)
+        """By what they have free of each resource, and by utilization."""
+
 
 class NodeIndex:
     """It follows the snapshot, which must not change while a result is being iterated."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
-        self._orders: dict[str, list[tuple[float, str]]] = defaultdict(list)
-        """Nodes by what they have free of each resource, and by utilization."""
-        self._keys: dict[str, dict[str, float]] = {}
+        self._orders: dict[tuple[Taint, ...], _Orders] = {}
+        self._keys: dict[str, tuple[_Orders, dict[str, float]]] = {}
         """By node, where it stands in each order."""
         self._with_placeholders: dict[str, NodeInfo] = {}
         self._stale = dict.fromkeys(snapshot.nodes)
@@ -32,22 +45,33 @@ class NodeIndex:
         if (pinned := pod.scope.pinned_node) is not None:
             return (info for info in [self.snapshot.info(pinned)] if fits(pod, info))
         self._refresh()
-        ranges = [
-            (order := self._orders[name], range(bisect_left(order, (amount, "")), len(order)))
+        tolerated = [each.by for each in self._orders.values() if pod.scope.tolerates(each.sample)]
+        choices = [
+            [
+                (by[name], range(bisect_left(by[name], (amount, "")), len(by[name])))
+                for by in tolerated
+            ]
             for name, amount in pod.requests.items()
             if amount and name != PODS
         ]
-        order = self._orders[_UTILIZATION]
-        by_utilization = order, range(len(order))[::-1]
-        order, places = min(ranges, key=lambda each: len(each[1]), default=by_utilization)
-        infos = (self.snapshot.info(order[at][1]) for at in places[:: -1 if emptiest_first else 1])
+        if choices:
+            ranges = min(choices, key=lambda each: sum([len(places) for _, places in each]))
+        else:
+            ranges = [(by[_UTILIZATION], range(len(by[_UTILIZATION]))[::-1]) for by in tolerated]
+        step = -1 if emptiest_first else 1
+        runs = [map(order.__getitem__, places[::step]) for order, places in ranges]
+        entries = (
+            runs[0] if len(runs) == 1 else merge(*runs, reverse=emptiest_first == bool(choices))
+        )
+        infos = (self.snapshot.info(name) for _, name in entries)
         return (info for info in infos if fits(pod, info))
 
     def utilized_at_most(self, share: float) -> list[NodeInfo]:
         self._refresh()
-        order = self._orders[_UTILIZATION]
-        end = bisect_right(order, share, key=itemgetter(0))
-        return [self.snapshot.info(name) for _, name in order[:end]]
+        entries = []
+        for order in (each.by[_UTILIZATION] for each in self._orders.values()):
+            entries += order[: bisect_right(order, share, key=itemgetter(0))]
+        return [self.snapshot.info(name) for _, name in sorted(entries)]
 
     def with_placeholders(self) -> Iterator[NodeInfo]:
         """The node that got its first placeholder last comes first."""
@@ -59,13 +83,21 @@ class NodeIndex:
 
     def _refresh(self) -> None:
         for name in self._stale:
-            for measure, value in self._keys.pop(name, {}).items():
-                del self._orders[measure][bisect_left(self._orders[measure], (value, name))]
-            if (info := self.snapshot.info(name)).node.usable:
-                keys = self._keys[name] = {**info.free, _UTILIZATION: info.utilization}
-                keys.pop(PODS, None)
+            if name in self._keys:
+                orders, keys = self._keys.pop(name)
                 for measure, value in keys.items():
-                    insort(self._orders[measure], (value, name))
+                    del orders.by[measure][bisect_left(orders.by[measure], (value, name))]
+            if (node := (info := self.snapshot.info(name)).node).usable:
+                if node.taints not in self._orders:
+                    self._orders[node.taints] = _Orders(node)
+                orders, keys = (
+                    self._orders[node.taints],
+                    {**info.free, _UTILIZATION: info.utilization},
+                )
+                keys.pop(PODS, None)
+                self._keys[name] = orders, keys
+                for measure, value in keys.items():
+                    insort(orders.by[measure], (value, name))
             if info.placeholders:
                 self._with_placeholders[name] = info
             else:

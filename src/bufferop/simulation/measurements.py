@@ -67,8 +67,9 @@ class Measurements:
         self._node_cores = node[CPU] / 1000
         self._warmup, self._length = warmup, length
         self._now = 0.0
-        self._nodes = 0
-        self._millicores = dict.fromkeys(Role, 0)
+        self._nodes = self._last_slice = 0
+        self._demand = self._buffer = 0
+        """In millicores."""
 
     @staticmethod
     def sum_of(pools: Mapping[str, "Measurements"]) -> "Measurements":
@@ -92,14 +93,15 @@ class Measurements:
         return 100 - 100 * self.waited / max(1, len(self.waits))
 
     def advance(self, now: float, spare_nodes: int) -> None:
-        buffer = self._millicores[Role.BUFFER] / 1000 + spare_nodes * self._node_cores
+        buffer = self._buffer / 1000 + spare_nodes * self._node_cores
         hours = max(0.0, now - max(self._now, self._warmup)) / _HOUR
         self.node_hours += hours * self._nodes
         self.buffer_core_hours += hours * buffer
         width = self._length / SLICES
-        for index in range(self._slice(self._now), self._slice(now) + 1):
+        first, self._last_slice = self._last_slice, self._slice(now)
+        for index in range(first, self._last_slice + 1):
             share = (min(now, (index + 1) * width) - max(self._now, index * width)) / width
-            self.timeline.demand[index] += share * self._millicores[Role.WORKLOAD] / 1000
+            self.timeline.demand[index] += share * self._demand / 1000
             self.timeline.buffer[index] += share * buffer
         self._now = now
 
@@ -110,7 +112,10 @@ class Measurements:
     def pod_changed(self, old: FullPod | None, new: FullPod | None) -> None:
         for pod, sign in ((old, -1), (new, 1)):
             if pod is not None and pod.node:
-                self._millicores[pod.role] += sign * pod.requests.get(CPU, 0)
+                if pod.role is Role.WORKLOAD:
+                    self._demand += sign * pod.requests.get(CPU, 0)
+                elif pod.role is Role.BUFFER:
+                    self._buffer += sign * pod.requests.get(CPU, 0)
 
     def started(self, start: Start) -> None:
         arrival = self._now - start.wait

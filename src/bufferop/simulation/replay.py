@@ -56,6 +56,7 @@ class _Replay:
         self._placements = {name: scenario.placement_in(name) for name in scenario.pools}
         self._pool_of_node: dict[str, str] = {}
         self._tracker = StartTracker()
+        self._has_changed = False
         self._started: set[str] = set()
         self._anchors: dict[str, str] = {}
         self._cluster = cluster = VirtualCluster(Snapshot(), self._origin, seed=scenario.seed)
@@ -124,7 +125,10 @@ class _Replay:
     def _settle(self) -> None:
         cluster = self._cluster
         self._pools.add_booted_nodes()
-        cluster.schedule()
+        # Most wake-ups find the cluster as the scheduler last saw it.
+        if self._has_changed:
+            self._has_changed = False
+            cluster.schedule()
         while any(each.reconcile() for each in self._operators) or self._pools.autoscale():
             cluster.schedule()
 
@@ -151,6 +155,7 @@ class _Replay:
         return self._scenario.pool_of(self._trace.pods[int(workload.uid)])
 
     def _node_changed(self, old: Node | None, new: Node | None) -> None:
+        self._has_changed = True
         if node := new or old:
             pool = self._pool_of_node[node.name] = node.labels[POOL_LABEL]
             self._measured[pool].node_changed(old, new)
@@ -159,6 +164,7 @@ class _Replay:
             operator.node_changed(old, new)
 
     def _pod_changed(self, old: FullPod | None, new: FullPod | None) -> None:
+        self._has_changed = True
         pod = new or old
         if pod is None:
             return
