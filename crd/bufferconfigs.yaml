@@ -2128,7 +2128,11 @@ spec:
                 required:
                 - perHour
                 type: object
-                description: Prices, for the cost in status and metrics. They decide nothing.
+                x-kubernetes-validations:
+                - message: a budget needs prices; set pricing.perHour
+                  rule: '!has(self.monthlyBudget) || size(self.perHour) > 0'
+                description: Prices, for the cost in status and metrics, and a budget. Without a budget
+                  they decide nothing.
                 properties:
                   currency:
                     maxLength: 63
@@ -2144,6 +2148,31 @@ spec:
                       maximum: 1000000000
                       minimum: 0
                       type: number
+                  monthlyBudget:
+                    maximum: 1000000000000000
+                    minimum: 0
+                    type: number
+                    description: 'The most that the buffer may add to the bill in any 30 days. What counts
+                      is the allocatable of the nodes that would not be there without it, at the prices
+                      in perHour. Room on nodes that are needed anyway is free.
+
+
+                      An adaptive buffer paces itself: it holds only the pods that save most starts for
+                      their cost, even if it then misses its goal. Every other size is held in full for
+                      as long as the budget lasts. When too little is left to pay for 20 more minutes,
+                      every placeholder is removed, until earlier days have dropped out of the 30 or the
+                      budget is raised.
+
+
+                      What was spent is kept in the status, so it survives a failover, an edit and suspend,
+                      but not deleting the config. Nothing enforces the budget while no operator runs.'
+              observeOnly:
+                type: boolean
+                description: Set this to true to try a config out. It then has no pod and no CapacityBuffer,
+                  and takes no share of the operator's caps, but it learns and sizes as if it were live.
+                  status.observed gives the share of starts that would have been instant, beside the real
+                  share, and the cost. wouldHold in status.groups gives the sizes. Setting it to false
+                  keeps what was learned.
               suspend:
                 default: false
                 description: true removes every placeholder at once.
@@ -2315,6 +2344,10 @@ spec:
                       type: integer
                       description: How many of an open window's placeholders real pods have used up, if
                         it does not refill.
+                    wouldHold:
+                      type: integer
+                      description: Under observeOnly, the target that it would have if the config were
+                        live.
                     explanation:
                       description: The arithmetic behind wanted.
                       type: string
@@ -2757,6 +2790,154 @@ spec:
                         history:
                           description: What it has learned there. Only the operator reads this.
                           type: string
+              observed:
+                required:
+                - since
+                type: object
+                description: Under observeOnly, what the config would have done if it were live.
+                properties:
+                  since:
+                    description: When these figures began. They begin anew after any edit but one of observeOnly,
+                      suspend or monthlyBudget. Once they span a month, older days count less and less.
+                    format: date-time
+                    type: string
+                  starts:
+                    description: How many starts of workload pods they cover.
+                    maximum: 4611686018427387904
+                    minimum: 0
+                    type: integer
+                  instantPercent:
+                    maximum: 100
+                    minimum: 0
+                    type: number
+                    description: An estimate of the share of those that would have been instant.
+                  actualInstantPercent:
+                    maximum: 100
+                    minimum: 0
+                    type: number
+                    description: The share that was.
+                  nodesPerMonth:
+                    maximum: 1.0e+40
+                    minimum: 0
+                    type: number
+                    description: An estimate of what the buffer would have added to the bill, as a mean
+                      for 730 hours. It takes new nodes to be like the commonest in scope, and to go after
+                      10 minutes unneeded. It leaves out quotas, the operator's caps and a pool's maximum.
+                  specHash:
+                    type: string
+                    description: Of the spec that the figures are for.
+              budget:
+                required:
+                - spending
+                type: object
+                description: What has been spent of pricing.monthlyBudget.
+                properties:
+                  monthlyBudget:
+                    maximum: 1.0e+40
+                    minimum: 0
+                    type: number
+                    description: As in spec.pricing. It still applies while the spec is invalid.
+                  spent:
+                    description: An estimate of what the buffer has added to the bill today and in the
+                      30 days before. Under observeOnly it includes what the buffer would have added.
+                    maximum: 1.0e+40
+                    minimum: 0
+                    type: number
+                  exhausted:
+                    type: boolean
+                    description: True while too little is left for any placeholder.
+                  markup:
+                    maximum: 1099511627776
+                    minimum: 1
+                    type: number
+                    description: 'While an adaptive buffer saves: how many times as many starts a buffer
+                      pod must save to be held as the goal alone would ask.'
+                  unlimited:
+                    required:
+                    - since
+                    type: object
+                    description: What the config would do with no budget. For an adaptive buffer, that
+                      is what its goal would cost.
+                    properties:
+                      since:
+                        description: When these figures began. They begin anew after any edit but one
+                          of observeOnly, suspend or monthlyBudget. Once they span a month, older days
+                          count less and less.
+                        format: date-time
+                        type: string
+                      starts:
+                        description: How many starts of workload pods they cover.
+                        maximum: 4611686018427387904
+                        minimum: 0
+                        type: integer
+                      instantPercent:
+                        maximum: 100
+                        minimum: 0
+                        type: number
+                        description: An estimate of the share of those that would have been instant.
+                      actualInstantPercent:
+                        maximum: 100
+                        minimum: 0
+                        type: number
+                        description: The share that was.
+                      nodesPerMonth:
+                        maximum: 1.0e+40
+                        minimum: 0
+                        type: number
+                        description: An estimate of what the buffer would have added to the bill, as a
+                          mean for 730 hours. It takes new nodes to be like the commonest in scope, and
+                          to go after 10 minutes unneeded. It leaves out quotas, the operator's caps and
+                          a pool's maximum.
+                      specHash:
+                        type: string
+                        description: Of the spec that the figures are for.
+                  spending:
+                    required:
+                    - time
+                    type: object
+                    description: The record behind spent.
+                    properties:
+                      time:
+                        description: When days was last brought up to date.
+                        format: date-time
+                        type: string
+                      days:
+                        description: What was spent on that day in UTC, and then on each day before it.
+                        maxItems: 31
+                        type: array
+                        items:
+                          maximum: 1.0e+40
+                          minimum: 0
+                          type: number
+                      perMonth:
+                        description: The rate of spending since then, for 730 hours.
+                        maximum: 1.0e+40
+                        minimum: 0
+                        type: number
+                  observedSpending:
+                    required:
+                    - time
+                    type: object
+                    description: Under observeOnly, what would have been spent. It is dropped when the
+                      config goes live.
+                    properties:
+                      time:
+                        description: When days was last brought up to date.
+                        format: date-time
+                        type: string
+                      days:
+                        description: What was spent on that day in UTC, and then on each day before it.
+                        maxItems: 31
+                        type: array
+                        items:
+                          maximum: 1.0e+40
+                          minimum: 0
+                          type: number
+                      perMonth:
+                        description: The rate of spending since then, for 730 hours.
+                        maximum: 1.0e+40
+                        minimum: 0
+                        type: number
               prePull:
                 required:
                 - nodes

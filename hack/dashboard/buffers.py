@@ -14,6 +14,7 @@ def rows() -> dict[str, list[list[dict]]]:
         "Fill": [_fill()],
         "Starts and preemptions": [_starts(), _outcomes(), _preemptions()],
         "Cost and capacity": [_cost()],
+        "Budgets and configs that only observe": [_budgets(), _observed()],
     }
 
 
@@ -168,6 +169,55 @@ def _preemptions() -> list[dict]:
             },
             empty="No refills",
             sparse=True,
+        ),
+    ]
+
+
+def _budgets() -> list[dict]:
+    priced = _CONFIG_NAME + " ({{currency}})"
+    return [
+        graph(
+            "Budget spent",
+            "What the buffer has added to the bill in the last 30 days, as a share of its budget.",
+            "percentunit",
+            {_CONFIG_NAME: f"{costs('budget_spent')} / ({costs('budget_per_month')} > 0)"},
+            empty="No budget",
+        ),
+        graph(
+            "Cost per month with no budget",
+            "What the buffer would have cost without its budget. For an adaptive buffer, that is"
+            " what its goal would cost.",
+            "locale",
+            {priced: costs("unlimited_node_cost_per_month")},
+            empty="No budget",
+        ),
+    ]
+
+
+def _observed() -> list[dict]:
+    shares = f"max by ({CONFIG}, case) ({chosen('observed_instant_ratio')})"
+    return [
+        graph(
+            "Placeholders if live",
+            "The sizes that a config with observeOnly would have.",
+            "short",
+            {_GROUP_NAME: pods("would_hold")},
+            empty="None observes",
+            decimals=0,
+        ),
+        graph(
+            "Instant starts if live",
+            "The share of pods that would have started at once, and the share that did.",
+            "percentunit",
+            {_CONFIG_NAME + " {{case}}": shares},
+            empty="None observes",
+        ),
+        graph(
+            "Node cost per month if live",
+            "An estimate of what a config with observeOnly would have added to the bill.",
+            "locale",
+            {_CONFIG_NAME + " ({{currency}})": costs("observed_node_cost_per_month")},
+            empty="None observes",
         ),
     ]
 

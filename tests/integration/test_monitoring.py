@@ -78,6 +78,11 @@ async def add_buffers(cluster):
         config = await cluster.add_config(specs.fixed(number) | {"pricing": pricing}, name)
         await config.filled(number)
     await cluster.add_config(specs.anchors(nodePools=[specs.pool("gpu", specs.absolute(1))]), "gpu")
+    pricing = {"perHour": {"cpu": 1}, "currency": "USD", "monthlyBudget": 0.01}
+    budgeted = specs.fixed(1) | {"pricing": pricing}
+    await cluster.add_config(budgeted, "poor")
+    pools = {"nodeBuffer": {"nodePools": [specs.pool("gpu", specs.absolute(1))]}}
+    await cluster.add_config(budgeted | pools | {"observeOnly": True}, "watched")
 
 
 async def preempt_and_refill(cluster):

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from bufferop.cluster import decode
 from bufferop.cluster.pod import Role
 from bufferop.cluster.snapshot import Snapshot
+from bufferop.planning.cost.node_cost import nodes_only_for
 from bufferop.simulation.autoscaler import Pool
-from bufferop.status.node_cost import nodes_only_for
 from tests.support import records, specs
 from tests.support.records import workload
 from tests.support.world import World

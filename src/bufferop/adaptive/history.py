@@ -36,6 +36,8 @@ _SHARE_MEMORY = 7 * DAY / log(2)
 STEP = 60.0
 # In starts an hour. Whatever the goal, no pod is held that saves less than a start in 100 days.
 _LEAST_WORTH = 1 / (100 * 24)
+# A pod for a burst that is due saves one start, and its node is there for a quarter of an hour.
+_WORTH_FOR_A_BURST = 4.0
 
 # A fall leaves nodes part empty, and pods that land there keep them for as long as they run. So a
 # pod that is held stays down to the price divided by this: from where all pods are brief to where
@@ -166,11 +168,17 @@ class History(Struct, rename="camel", forbid_unknown_fields=True):
         """Until it has seen a whole day, and enough pods that a few should have missed."""
         return self.starts * (100 - percent) < 100 * MISSES_TO_JUDGE_BY or now < self.since + DAY
 
-    def estimate(self, percent: float, now: float, index: int = 0, held: int = 0) -> Estimate:
-        """For one of its shapes, of which `held` pods were wanted until now."""
+    def estimate(
+        self, percent: float, now: float, index: int = 0, held: int = 0, markup: float = 1
+    ) -> Estimate:
+        """For one of its shapes, of which `held` pods were wanted until now.
+
+        A budget that is short multiplies the price by a `markup`.
+        """
         demand, now = self.demands[index], now // STEP * STEP
         values, cost = self.values(demand, now), cost_of(demand.shape)
-        least, most = self._bounds(values, self.bids.price(percent) * cost)
+        price = markup * max(self.bids.price(percent) * cost, _LEAST_WORTH)
+        least, most = self._bounds(values, price)
         figure = max(least, min(held, most))
         bids = tuple(
             (min(size, figure), value / cost)
@@ -178,7 +186,11 @@ class History(Struct, rename="camel", forbid_unknown_fields=True):
             if fewer < figure
         )
         text = f"For {percent:g}% of pods to start at once, the forecast calls for {figure}"
-        if due := demand.clock.due(now, demand.window):
+        due = demand.clock.due(now, demand.window)
+        if markup > 1:
+            figure += due if price < _WORTH_FOR_A_BURST else 0
+            return Estimate(figure, f"Within the budget, the forecast calls for {figure}", bids)
+        if due:
             return Estimate(figure + due, f"{text}, and a burst that is due for {due} more", bids)
         if index == 0:
             inherited = ceil(self.inherited * min(1, 1 - (now - self.inherited_at) / DAY))

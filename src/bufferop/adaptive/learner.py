@@ -172,7 +172,8 @@ class Learner:
         price = history.bids.price(self.buffer.percent)
         bid = history.learn(rises.came(size, came, demand.window), came, index)
         if demand.number not in self.unserved:
-            history.bids.judge(predicted=bid <= price, missed=start.waited)
+            missed = start.waited and not start.for_budget
+            history.bids.judge(predicted=bid <= price, missed=missed)
         if not start.pod.node:
             rises.went(size, now)
 

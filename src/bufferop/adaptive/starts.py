@@ -20,6 +20,8 @@ class Start(NamedTuple):
     """Whether that was more than scheduling and preempting take."""
     node_wait: float | None
     """Seconds from the scheduler's refusal until its node came, if that came afterwards."""
+    for_budget: bool = False
+    """It waited only because a budget kept the buffer smaller than its goal called for."""
 
 
 class StartTracker:

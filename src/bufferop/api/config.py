@@ -32,6 +32,12 @@ class BufferConfig:
     """Known even when there is no `spec`: the off switch always works."""
     created: datetime | None = None
     """None for one that is not in a cluster yet."""
+    asks_to_observe: bool = False
+    """Known even when there is no `spec`, like `suspended`."""
+
+    @property
+    def observes(self) -> bool:
+        return bool(self.spec.observe_only) if self.spec else self.asks_to_observe
 
     @property
     def workload_key(self) -> WorkloadKey | None:
@@ -47,7 +53,9 @@ class BufferConfig:
 
 
 def read_config(namespace: str, name: str, uid: str, generation: int, spec: Any) -> BufferConfig:
-    suspended = isinstance(spec, dict) and spec.get("suspend") is True
+    suspended, observes = (
+        isinstance(spec, dict) and spec.get(name) is True for name in ("suspend", "observeOnly")
+    )
     try:
         parsed, errors = Spec.model_validate(spec), []
     except ValidationError as invalid:
@@ -56,7 +64,8 @@ def read_config(namespace: str, name: str, uid: str, generation: int, spec: Any)
     except Exception as error:
         # From a library that checks a field. It must cost this config and not the process.
         parsed, errors = None, [f"spec: cannot be read ({error!r:.200}); undo the last edit"]
-    return BufferConfig(namespace, name, uid, generation, parsed, tuple(errors), suspended)
+    identity = namespace, name, uid, generation
+    return BufferConfig(*identity, parsed, tuple(errors), suspended, asks_to_observe=observes)
 
 
 def read_status(stored: bytes) -> Status:

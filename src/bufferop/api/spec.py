@@ -24,26 +24,62 @@ from bufferop.api.runs import RUNS
 from bufferop.api.schedule import Schedule
 from bufferop.api.sizing import BufferPods
 from bufferop.api.status import LEAST_SHAPES, MAX_GROUPS, MAX_SHAPES_IN_ALL
+from bufferop.cluster.quantity import CPU, Resources, is_in_bytes
 from bufferop.cluster.requests import requests_of
 from bufferop.loader.tree import FieldPath, dotted
 
+HOURS_PER_MONTH = 730
 _MAX_SECONDS = 2**31 - 1
 
 Price = Annotated[float, Field(ge=0, le=10**9, allow_inf_nan=False)]
 
 
 class Pricing(Model):
+    model_config = cel_rule(
+        "!has(self.monthlyBudget) || size(self.perHour) > 0",
+        "a budget needs prices; set pricing.perHour",
+    )
+
     currency: Currency | None = None
     """Shown beside the cost, such as USD or €."""
     per_hour: dict[MapKey, Price] = Field(max_length=MAX_ITEMS)
     """The price of an hour of one core, one GiB of memory or storage, or one unit of any other
     resource. A spare node costs its allocatable."""
+    monthly_budget: float | None = Field(None, ge=0, le=10**15, allow_inf_nan=False)
+    """The most that the buffer may add to the bill in any 30 days. What counts is the allocatable
+    of the nodes that would not be there without it, at the prices in perHour. Room on nodes that
+    are needed anyway is free.
+
+    An adaptive buffer paces itself: it holds only the pods that save most starts for their cost,
+    even if it then misses its goal. Every other size is held in full for as long as the budget
+    lasts. When too little is left to pay for 20 more minutes, every placeholder is removed, until
+    earlier days have dropped out of the 30 or the budget is raised.
+
+    What was spent is kept in the status, so it survives a failover, an edit and suspend, but not
+    deleting the config. Nothing enforces the budget while no operator runs."""
 
     @field_validator("per_hour")
     @classmethod
     def _names_resources(cls, prices: dict[str, float]) -> dict[str, float]:
         check_resource_names(prices)
         return prices
+
+    @model_validator(mode="after")
+    def _budget_has_prices(self) -> Self:
+        if self.monthly_budget is not None and not any(self.per_hour.values()):
+            fix = "monthlyBudget needs a price above zero; set one, such as {cpu: 0.04}"
+            refuse_all([FieldError(("perHour",), fix)])
+        return self
+
+    def per_month(self, amounts: Resources) -> float:
+        return HOURS_PER_MONTH * sum(
+            price * amounts.get(name, 0) / _priced_unit(name)
+            for name, price in self.per_hour.items()
+        )
+
+
+def _priced_unit(resource: str) -> int:
+    return 1000 if resource == CPU else 2**30 if is_in_bytes(resource) else 1
 
 
 class Control(Model):
@@ -109,7 +145,13 @@ class Spec(Model):
     """Windows of time in which other sizes apply, whether larger or smaller. Where windows overlap,
     the largest size wins. An operator that starts inside a window applies it."""
     pricing: Pricing | None = None
-    """Prices, for the cost in status and metrics. They decide nothing."""
+    """Prices, for the cost in status and metrics, and a budget. Without a budget they decide
+    nothing."""
+    observe_only: bool | None = None
+    """Set this to true to try a config out. It then has no pod and no CapacityBuffer, and takes no
+    share of the operator's caps, but it learns and sizes as if it were live. status.observed gives
+    the share of starts that would have been instant, beside the real share, and the cost.
+    wouldHold in status.groups gives the sizes. Setting it to false keeps what was learned."""
     suspend: bool = False
     """true removes every placeholder at once."""
 

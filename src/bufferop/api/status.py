@@ -1,13 +1,15 @@
 """A BufferConfig's `status`. It is also the operator's only memory across restarts."""
 
 from collections.abc import Mapping
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, ConfigDict, Field
 
 from bufferop.api.fields import MAX_ITEMS, LabelMap, LabelValue, Model, QuantityMap, keyed_by
 from bufferop.api.per import MAX_DOMAINS
 
+BUDGET_DAYS = 30
+MAX_AMOUNT = 1e40
 MAX_PEAKS = 11
 MAX_GROUPS = 200
 MAX_SHAPES = 16
@@ -16,6 +18,9 @@ LEAST_SHAPES = 3
 """What each domain is sure to have room for."""
 MAX_SHAPES_IN_ALL = LEAST_SHAPES * MAX_DOMAINS
 MAX_SHAPE_NUMBER = 10**9
+
+_Amount = Annotated[float, Field(ge=0, le=MAX_AMOUNT, allow_inf_nan=False)]
+_Percent = Annotated[float, Field(ge=0, le=100)]
 
 
 class _StatusModel(Model):
@@ -80,6 +85,8 @@ class GroupStatus(_StatusModel):
     """The open schedule windows that set a size for this group."""
     used: int | None = None
     """How many of an open window's placeholders real pods have used up, if it does not refill."""
+    would_hold: int | None = None
+    """Under observeOnly, the target that it would have if the config were live."""
     explanation: str
     """The arithmetic behind wanted."""
 
@@ -218,6 +225,53 @@ class Statistics(_StatusModel):
     """What the buffer costs as it stands, if spec.pricing is set."""
 
 
+class Projection(_StatusModel):
+    since: AwareDatetime
+    """When these figures began. They begin anew after any edit but one of observeOnly, suspend or
+    monthlyBudget. Once they span a month, older days count less and less."""
+    starts: int = Field(default_factory=int, ge=0, le=2**62)
+    """How many starts of workload pods they cover."""
+    instant_percent: _Percent | None = None
+    """An estimate of the share of those that would have been instant."""
+    actual_instant_percent: _Percent | None = None
+    """The share that was."""
+    nodes_per_month: _Amount | None = None
+    """An estimate of what the buffer would have added to the bill, as a mean for 730 hours. It
+    takes new nodes to be like the commonest in scope, and to go after 10 minutes unneeded. It
+    leaves out quotas, the operator's caps and a pool's maximum."""
+    spec_hash: str | None = None
+    """Of the spec that the figures are for."""
+
+
+class Spending(_StatusModel):
+    time: AwareDatetime
+    """When days was last brought up to date."""
+    days: list[_Amount] = Field(default_factory=list, max_length=BUDGET_DAYS + 1)
+    """What was spent on that day in UTC, and then on each day before it."""
+    per_month: _Amount = Field(default_factory=float)
+    """The rate of spending since then, for 730 hours."""
+
+
+class BudgetStatus(_StatusModel):
+    monthly_budget: _Amount | None = None
+    """As in spec.pricing. It still applies while the spec is invalid."""
+    spent: _Amount = Field(default_factory=float)
+    """An estimate of what the buffer has added to the bill today and in the 30 days before. Under
+    observeOnly it includes what the buffer would have added."""
+    exhausted: bool | None = None
+    """True while too little is left for any placeholder."""
+    markup: float | None = Field(None, ge=1, le=2**40)
+    """While an adaptive buffer saves: how many times as many starts a buffer pod must save to be
+    held as the goal alone would ask."""
+    unlimited: Projection | None = None
+    """What the config would do with no budget. For an adaptive buffer, that is what its goal would
+    cost."""
+    spending: Spending
+    """The record behind spent."""
+    observed_spending: Spending | None = None
+    """Under observeOnly, what would have been spent. It is dropped when the config goes live."""
+
+
 class DomainHistory(_StatusModel):
     domain: str
     """As in groups."""
@@ -354,8 +408,20 @@ class Status(_StatusModel):
     """The nodes that this config's placeholders may run on."""
     adaptive: AdaptiveStatus | None = None
     """How the adaptive strategy is doing."""
+    observed: Projection | None = None
+    """Under observeOnly, what the config would have done if it were live."""
+    budget: BudgetStatus | None = None
+    """What has been spent of pricing.monthlyBudget."""
     pre_pull: PrePullStatus | None = None
     """How far the images of placeholderPod.prePull have got."""
+
+    @property
+    def markup(self) -> float:
+        return (self.budget and self.budget.markup) or 1
+
+    @property
+    def is_budget_spent(self) -> bool:
+        return bool(self.budget and self.budget.exhausted)
 
     def condition(self, name: str) -> Condition | None:
         return next((each for each in self.conditions if each.type == name), None)

@@ -62,7 +62,10 @@ class Buffer:
         """What keeps it from filling, and would keep a larger one from that too."""
         for each in self.status.conditions:
             is_stuck = each.status == "False" and each.reason not in _PASSING
-            if (each.type in ("Valid", "Ready") and is_stuck) or each.reason == "OperatorCap":
+            is_capped = each.reason == "OperatorCap" or (
+                each.reason == "Budget" and not self.config.observes
+            )
+            if (each.type in ("Valid", "Ready") and is_stuck) or is_capped:
                 return each
         return None
 

@@ -110,6 +110,10 @@ class Diagnosis:
         name = f"{buffer.key} of {buffer.config}"
         if self._policy.suspends(buffer.config):
             return "NoBuffer", f"{buffer.config} is suspended."
+        if buffer.config.observes:
+            return "NoBuffer", f"{buffer.config} only observes."
+        if buffer.status.is_budget_spent:
+            return "NoBuffer", f"{buffer.config} has spent its budget."
         if not (offer.target or offer.held):
             if used := sum(buffer.status_of(each).used or 0 for each in offer.groups):
                 return "BufferExhausted", f"All {used} {name} are used up, and do not refill."

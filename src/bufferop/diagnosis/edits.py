@@ -53,6 +53,8 @@ def edit_for(
         edits["control", "yieldToNonPreempting"] = True
     if buffer.spec.suspend:
         edits["suspend",] = False
+    if buffer.spec.observe_only:
+        edits["observeOnly",] = False
     if not edits:
         return None
     *others, last = (f"{dotted(path)} to {_in_words(value)}" for path, value in edits.items())

@@ -49,6 +49,8 @@ class Inputs:
     groups: Groups
     node_sets: NodeSets
     histories: Mapping[GroupKey, History]
+    would_hold: Mapping[GroupKey, int]
+    """The targets that a config which only observes would have."""
 
     claims: Collection[Claim] = ()
     """Of all configs on the operator's caps."""

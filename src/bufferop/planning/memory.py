@@ -6,14 +6,17 @@ The operator, the commands and the simulator each hold one for every config, so 
 
 from collections.abc import Callable, Container, Iterator, Mapping
 from datetime import datetime
+from functools import partial
 from typing import Any, Self
 
+from bufferop.adaptive.starts import Start
 from bufferop.api.config import BufferConfig
 from bufferop.api.status import Status
 from bufferop.cluster.admitted import Admitted
-from bufferop.cluster.pod import Role
+from bufferop.cluster.pod import Pod, Role
 from bufferop.cluster.scope import EVERY_NODE
 from bufferop.cluster.snapshot import Snapshot
+from bufferop.planning.cost.accounts import Accounts
 from bufferop.planning.groups.builder import GroupBuilder
 from bufferop.planning.groups.group import Groups
 from bufferop.planning.groups.node_sets import NodeSetFinder, NodeSets
@@ -53,6 +56,7 @@ class Memory:
         self.groups: Groups = {}
         self.learners = Learners(snapshot)
         self.room_use = RoomUse(snapshot)
+        self.accounts = Accounts(snapshot)
         self.claim = Claim.unplanned(config, status)
         self._snapshot, self._policy = snapshot, policy
         self._builder = GroupBuilder(config, snapshot, policy)
@@ -88,6 +92,20 @@ class Memory:
             yield from self._regroup()
         if self.groups is not counted_for:
             yield from self.room_use.refresh(self.config, self.groups, self.status, now)
+        yield from self.keep_accounts(now)
+
+    def keep_accounts(self, now: datetime) -> Iterator[None]:
+        """The last step of `refresh`, for a caller that knows that the groups are the same."""
+        sized = None if self._policy.suspends(self.config) else partial(self._sized_groups, now)
+        self.status = yield from self.accounts.refresh(self.config, self.status, sized, now)
+
+    def pod_changed(
+        self, old: Pod | None, new: Pod | None, start: Start | None, now: float
+    ) -> None:
+        """For a config that has learners or accounts."""
+        start = self.accounts.pod_changed(old, new, start, now)
+        for learner in self.learners:
+            learner.pod_changed(old, new, start, now)
 
     def refreshed(self, now: datetime) -> Self:
         """For a caller that has no event loop to share."""
@@ -99,10 +117,15 @@ class Memory:
         """After `refresh`. `known` are those fields that have defaults."""
         status = self.room_use.stored_in(self.status)
         given = self.config, self._policy, self._snapshot, now, status, self._sized_groups(now)
-        return Inputs(*given, self._node_sets, self.learners.histories, **known)
+        learned = self._node_sets, self.learners.histories, self.accounts.would_hold
+        return Inputs(*given, *learned, **known)
 
     def remember(self, planned: Plan) -> None:
         self.status, self.claim = planned.status, planned.claim
+        # An invalid config keeps its CapacityBuffers, but no plan places their pods.
+        if planned.groups or not any(each.current for each in planned.status.groups):
+            virtual = (each.virtual for each in planned.groups.values() if each.virtual)
+            self.accounts.virtual_pods = [one.pod for each in virtual for one in each.members]
 
     def prepare(self) -> Iterator[None]:
         """Ask the snapshot in short steps all that a plan would make it work out at once."""
@@ -135,6 +158,7 @@ class Memory:
         config, snapshot, histories = self.config, self._snapshot, self.learners.histories
         signs: list[object] = [self._builder.copier.shape(self.admitted)]
         workload = workload_of(config, snapshot)
+        signs += [self.status.is_budget_spent]
         signs += [images_of(config, snapshot, self._policy)]
         signs += [reserved(each, snapshot) for each in snapshot.quotas_in(config.namespace)]
         signs += [(e.number, e.shape) for each in histories.values() for e in each.demands]
@@ -161,9 +185,9 @@ class Memory:
                 signs += [snapshot.layout, snapshot.totals(template.scope).busy]
         return signs
 
-    def _sized_groups(self, now: datetime) -> Groups:
+    def _sized_groups(self, now: datetime, status: Status | None = None) -> Groups:
         histories = self.learners.histories
-        estimated = with_estimate(self.config, self.groups, self.status, histories, now)
+        estimated = with_estimate(self.config, self.groups, status or self.status, histories, now)
         return self.room_use.applied_to(estimated)
 
     def _regroup(self) -> Iterator[None]:

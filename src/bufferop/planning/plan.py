@@ -4,7 +4,7 @@ It returns one step. Carry that out and plan again, and the buffer converges. Pl
 without carrying anything out is harmless: the same plan comes back.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -14,15 +14,16 @@ from bufferop.cluster.capacity_buffer import CapacityBuffer, PodTemplate
 from bufferop.cluster.pod import FullPod
 from bufferop.cluster.quantity import accumulate
 from bufferop.planning.diff.group_plan import GroupPlan, asked_for, obtainable, plan_family
-from bufferop.planning.diff.group_status import recounted, unsized
+from bufferop.planning.diff.group_status import group_status, recounted, unsized
 from bufferop.planning.diff.virtual import template_growth
 from bufferop.planning.finding import Finding
-from bufferop.planning.groups.group import by_group, families_of
+from bufferop.planning.groups.group import Groups, by_group, families_of
 from bufferop.planning.inputs import Inputs
 from bufferop.planning.key import GroupKey
 from bufferop.planning.reasons import Valid
 from bufferop.planning.rules.schedules import is_open, next_edge
 from bufferop.planning.sizing.caps import Ask, Claim, allowance_of, caps_of, used_by
+from bufferop.planning.sizing.cooldown import Target
 from bufferop.planning.sizing.family import limited_sizes
 from bufferop.planning.templates.harm import harmful, orphaning_errors
 from bufferop.planning.validity import validity_errors
@@ -34,7 +35,7 @@ class Plan:
     """The previous one with the new groups, until `status.report` completes it."""
     claim: Claim
     groups: Mapping[GroupKey, GroupPlan] = field(default_factory=dict)
-    """Empty while the config is invalid or suspended."""
+    """Empty while the config is invalid or suspended, only observes, or has spent its budget."""
     leftovers: Sequence[FullPod] = ()
     """Pods to delete that no group counts: harmful, giving way, or of no active group."""
     unused_objects: Sequence[CapacityBuffer | PodTemplate] = ()
@@ -43,6 +44,8 @@ class Plan:
     """Why the config is invalid. `status.report` adds all the others."""
     next_change: datetime | None = None
     """When the plan may change although nothing else does."""
+    unheld: Groups = field(default_factory=dict)
+    """The groups of a config that only observes or has spent its budget. They have no pods."""
 
     @property
     def deletes(self) -> list[FullPod]:
@@ -81,7 +84,7 @@ def plan(inputs: Inputs) -> Plan:
     # The scheduler deletes the pods that it has preempted.
     gone = [live.pop(pod.uid) for pod in inputs.vacated if pod.uid in live]
     removed += [pod for pod in gone if not pod.preempted]
-    if config.spec is None or errors or inputs.policy.suspends(config):
+    if config.spec is None or errors or _holds_nothing(inputs):
         removed += [live.pop(key) for key, pod in list(live.items()) if pod.gated]
         return _inactive(inputs, list(live.values()), removed, errors)
 
@@ -119,8 +122,7 @@ def plan(inputs: Inputs) -> Plan:
         accumulate(raised, one, each.virtual.added if each.virtual else 0)
         accumulate(raised, template_growth(each.group, snapshot))
     changes = [each.target.wait.until for each in plans.values() if each.target.wait]
-    schedules = {each.name: each for group in groups.values() for each, _ in group.windows}
-    changes += [next_edge(schedule, inputs.now) for schedule in schedules.values()]
+    changes += filter(None, [_next_edge(groups, inputs.now)])
     return Plan(
         _with_groups(inputs, [each.status for each in plans.values()]),
         Claim(config, wanted, raised=raised),
@@ -131,12 +133,17 @@ def plan(inputs: Inputs) -> Plan:
     )
 
 
+def _holds_nothing(inputs: Inputs) -> bool:
+    config = inputs.config
+    return inputs.policy.suspends(config) or config.observes or inputs.previous.is_budget_spent
+
+
 def _inactive(
     inputs: Inputs, live: list[FullPod], removed: list[FullPod], errors: list[Finding]
 ) -> Plan:
     """An invalid config keeps what it has, but for the room of an event that is over.
 
-    A suspended one deletes all, and forgets its sizes.
+    One that is to hold nothing deletes all, valid or not, and forgets its cooldowns.
     """
     config, snapshot = inputs.config, inputs.snapshot
     pods, unused = by_group(live, inputs.groups, snapshot), []
@@ -144,8 +151,13 @@ def _inactive(
     groups = dict(inputs.previous_groups)
     for key in pods:
         groups.setdefault(key, unsized(key, "Not sized until the config is valid."))
-    if inputs.policy.suspends(config):
-        groups = {key: unsized(key, "The config is suspended.") for key in (*inputs.groups, *pods)}
+    unheld: Groups = {}
+    if _holds_nothing(inputs):
+        is_suspended = inputs.policy.suspends(config)
+        why = "The config is suspended." if is_suspended else "Not sized."
+        unheld = {} if is_suspended or errors else inputs.groups
+        groups = {key: unsized(key, why) for key in (*inputs.groups, *pods)}
+        groups |= _wanted(unheld, inputs)
         removed, unused = removed + live, owned
     elif not inputs.stale:
         for key, most in _after_events(inputs).items():
@@ -153,7 +165,23 @@ def _inactive(
             unused += [e for e in owned if not most and e.name == groups[key].capacity_buffer]
     kept = [recounted(config, each, pods.get(key, []), snapshot) for key, each in groups.items()]
     status = _with_groups(inputs, kept[:MAX_GROUPS])
-    return Plan(status, Claim(config, can_shrink=False), {}, removed, unused, errors)
+    claim = Claim(config, can_shrink=False)
+    return Plan(status, claim, {}, removed, unused, errors, _next_edge(unheld, inputs.now), unheld)
+
+
+def _wanted(groups: Groups, inputs: Inputs) -> Iterator[tuple[GroupKey, GroupStatus]]:
+    """What the rules ask for, with a target of 0."""
+    for family in families_of(groups).values():
+        sizes = limited_sizes(family, inputs.snapshot, inputs.previous_groups, inputs.now)
+        for group, size in zip(family, sizes, strict=True):
+            status = group_status(group.key, Target(size, 0, windows=size.windows), ())
+            would_hold = inputs.would_hold.get(group.key)
+            yield group.key, status.model_copy(update={"would_hold": would_hold})
+
+
+def _next_edge(groups: Groups, now: datetime) -> datetime | None:
+    schedules = {each.name: each for group in groups.values() for each, _ in group.windows}
+    return min((next_edge(schedule, now) for schedule in schedules.values()), default=None)
 
 
 def _after_events(inputs: Inputs) -> dict[GroupKey, int]:

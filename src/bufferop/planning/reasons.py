@@ -13,6 +13,7 @@ _INEFFECTIVE, _WARNING = ("False", "warning"), ("True", "warning")
 _TRUE, _FALSE = ("True", "normal"), ("False", "normal")
 
 _EXEMPT = f"Exempt pods with the label {PLACEHOLDER_LABEL} from it."
+_RAISE_THE_BUDGET = "Raise pricing.monthlyBudget to allow more."
 _ASK_FOR_MORE = "Namespaces share its caps equally. Ask for less, or for a higher cap."
 
 
@@ -72,8 +73,8 @@ class Valid(Reason):
 class Ready(Reason):
     """Does every group have its target running?
 
-    While a config is invalid or suspended, the conditions Effective, CoolingDown and Limited are
-    Unknown.
+    While a config is invalid or suspended, only observes or has spent its budget, the conditions
+    Effective, CoolingDown and Limited are Unknown unless they have something to report.
     """
 
     Filled = *_TRUE, "Every group has its target running."
@@ -119,6 +120,10 @@ class Ready(Reason):
     """The condition Valid is False."""
     Suspended = _TRUE
     """The config is suspended, so its target is no pods."""
+    Observing = *_TRUE, "Set spec.observeOnly to false to go live."
+    """The config has observeOnly, so its target is no pods. The message says what it would do."""
+    BudgetSpent = _TRUE
+    """The budget is spent, so the target is no pods. See the same reason under Effective."""
 
 
 class Effective(Reason):
@@ -138,6 +143,9 @@ class Effective(Reason):
     OperatorCap = *_INEFFECTIVE, _ASK_FOR_MORE
     """The operator's caps leave a group with no pod. Ask whoever runs the operator for a higher
     cap."""
+    BudgetSpent = *_INEFFECTIVE, _RAISE_THE_BUDGET
+    """Too little is left of pricing.monthlyBudget, so there are no placeholders. They return when
+    enough spending has become 30 days old, or when the budget is raised."""
     RequestsCut = *_INEFFECTIVE, "Exempt placeholders from what changes their requests."
     """Admission or a resize leaves placeholders with less than they ask for. Exempt them from it,
     and the operator replaces the pods that were cut."""
@@ -222,6 +230,9 @@ class Effective(Reason):
     GoalMissed = *_WARNING, "Unless an outage explains it, raise the buffer's caps or the pool's."
     """An adaptive buffer has finished learning, and is over 1.5 points short of its goal. The
     message names the likely cause."""
+    BudgetRunsOut = *_WARNING, "Raise pricing.monthlyBudget, or ask for less."
+    """A size that is not adaptive costs more than pricing.monthlyBudget, so there will be days with
+    no placeholders. The message says when."""
     NodesWithoutDomain = *_WARNING, "Label them, or leave them out with a node selector."
     """Some nodes in scope lack the label in per.topologyKey, so no room is kept on them."""
 
@@ -251,6 +262,9 @@ class Limited(Reason):
     """bufferPods.max or nodeBuffer.max cuts a size."""
     Limits = *_WARNING, "Raise {section}.limits to allow more."
     """bufferPods.limits cuts a size."""
+    Budget = *_WARNING, _RAISE_THE_BUDGET
+    """pricing.monthlyBudget keeps an adaptive buffer smaller than its goal calls for, or is spent.
+    The message says what the buffer would cost without it."""
 
 
 class ImagesPulled(Reason):

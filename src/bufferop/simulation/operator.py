@@ -35,6 +35,11 @@ class VirtualOperator:
         self._figures: list[int] = []
         self._load_changed = False
 
+    @property
+    def status(self) -> Status:
+        """Without the parts that only a report fills in."""
+        return self._memory.status
+
     def node_changed(self, old: Node | None, new: Node | None) -> None:
         self._load_changed = True
         if self._follows_nodes:
@@ -47,8 +52,7 @@ class VirtualOperator:
         if new is None and old is not None and old.is_placeholder:
             self._must_plan_at = self._cluster.now
         self._memory.room_use.pod_changed(old, new)
-        for learner in self._learners:
-            learner.pod_changed(old, new, start, self._cluster.now)
+        self._memory.pod_changed(old, new, start, self._cluster.now)
 
     def reconcile(self) -> bool:
         """Plan if there is a reason to, and return whether pods were created or deleted."""
@@ -60,13 +64,18 @@ class VirtualOperator:
             before = memory.groups
             self._load_changed |= memory.refreshed(now).groups is not before
             self._next_review = cluster.now + REVIEW_EVERY * bool(memory.status.adaptive)
+        if memory.accounts.are_kept and (self._load_changed or cluster.now >= memory.accounts.due):
+            was_spent = memory.status.is_budget_spent
+            for _ in memory.keep_accounts(now):
+                pass
+            self._load_changed |= memory.status.is_budget_spent != was_spent
         # Most checks find that only the time has passed, and these figures show that cheaply.
         figures = self._learners.figures(memory.status, cluster.now)
         if self._load_changed or cluster.now >= self._must_plan_at or figures != self._figures:
             load = memory.fingerprint(now)
             wrote = (load != self._load or cluster.now >= self._must_plan_at) and self._plan(now)
             self._load, self._figures = load, figures
-        self._load_changed, self.next_event = False, self._must_plan_at
+        self._load_changed, self.next_event = False, min(self._must_plan_at, memory.accounts.due)
         # An adaptive size moves in steps of time, so it is checked although nothing happens.
         if self._learners.histories:
             due = cluster.now + memory.config.control.reconcile_interval

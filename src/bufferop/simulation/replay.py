@@ -149,6 +149,7 @@ class _Replay:
             labels=_LABELS,
             placement=self._placements[self._scenario.pool_of(pod)],
             created=datetime.fromtimestamp(self._cluster.now, UTC),
+            owner_kind="Job",
         )
 
     def _pool_of(self, workload: FullPod) -> str:

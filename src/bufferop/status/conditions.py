@@ -18,6 +18,8 @@ from bufferop.planning.reasons import (
 
 CONDITIONS: tuple[type[Reason], ...]
 CONDITIONS = Valid, Ready, Effective, CoolingDown, Limited, ImagesPulled, Degraded
+INACTIVE = Ready.Invalid, Ready.Suspended, Ready.Observing, Ready.BudgetSpent
+"""The reasons of a config whose groups are not planned."""
 _ONLY_WITH_FINDINGS = ImagesPulled, Degraded
 _MAX_MESSAGE_LENGTH = 2000
 
@@ -31,7 +33,7 @@ def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
 
 def conditions_of(findings: Collection[Finding]) -> Iterator[Condition]:
     """`findings` come gravest first."""
-    inactive = [each for each in findings if each.reason in (Ready.Invalid, Ready.Suspended)]
+    inactive = [each for each in findings if each.reason in INACTIVE]
     for kind in CONDITIONS:
         if own := [each for each in findings if isinstance(each.reason, kind)]:
             yield _condition(kind.__name__, own)

@@ -22,6 +22,8 @@ def resizes(before: Status, after: Status) -> Iterator[Finding]:
         elif key.family in families:
             gone = "Their domains or shapes have changed."
         target, why = (group.target, group.explanation) if group else (0, gone)
+        if after.observed or after.is_budget_spent:
+            why = "The config only observes." if after.observed else "The budget is spent."
         if target != was:
             reason = OnlyInEvents.ScaledUp if target > was else OnlyInEvents.ScaledDown
             yield reason(f"Target of {key}: from {was} to {target}. {why}")

@@ -10,6 +10,7 @@ from bufferop.planning.plan import Plan, plan
 from bufferop.planning.reasons import Ready, Valid
 from bufferop.planning.sizing.estimates import adaptive_status, goal_missed
 from bufferop.planning.templates.template import buffer_pod_selector
+from bufferop.status.accounts import about_holding_nothing, about_the_budget, is_short_of_budget
 from bufferop.status.conditions import conditions_of, cooling_down, gravest_first, limited, stamped
 from bufferop.status.effective.causes import not_effective
 from bufferop.status.effective.room import room_of
@@ -29,20 +30,24 @@ def report(planned: Plan, inputs: Inputs) -> Plan:
     findings += [*planned.findings, *undeleted(planned, inputs)]
     findings += [each for each in inputs.known if each.reason not in Valid]
     statistics, adaptive = None, status.adaptive
-    if (spec := config.spec) is None or not plans:
+    if (spec := config.spec) is None or not (plans or planned.unheld):
         findings += _inactive(inputs)
+    elif not plans:
+        findings += about_holding_nothing(spec, status)
     else:
         last = None if inputs.count_room else status.statistics
         room, doubts = room_of(spec, plans, inputs, last.room_for_pods if last else None)
         findings += [*not_ready(plans, inputs), *not_effective(spec, plans, inputs), *doubts]
         findings += [each for one in plans for each in (*cooling_down(one), *limited(one))]
-        findings += inputs.node_sets.findings
         cost = last.cost if last else None
         statistics = statistics_of(plans, inputs.snapshot, spec.pricing, room, cost)
+    if spec is not None and (plans or planned.unheld):
+        findings += [*inputs.node_sets.findings, *about_the_budget(spec, status)]
         adaptive = None
         if inputs.histories:
             adaptive = adaptive_status(spec, inputs.histories, status.adaptive, inputs.now)
-            findings += goal_missed(spec, adaptive)
+            if plans and not is_short_of_budget(spec, status):
+                findings += goal_missed(spec, adaptive)
 
     findings = gravest_first(findings)
     conditions = conditions_of(findings)

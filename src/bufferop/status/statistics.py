@@ -7,13 +7,11 @@ from bufferop.api.spec import Pricing
 from bufferop.api.status import Cost, NodeStatistics, ResourceStatistics, Statistics
 from bufferop.cluster.node import Node
 from bufferop.cluster.pod import FullPod, Role
-from bufferop.cluster.quantity import CPU, MEMORY, Resources, accumulate, format_amount, is_in_bytes
+from bufferop.cluster.quantity import CPU, MEMORY, Resources, accumulate, format_amount
 from bufferop.cluster.snapshot import Snapshot
+from bufferop.planning.cost.node_cost import nodes_only_for
 from bufferop.planning.diff.group_plan import GroupPlan
 from bufferop.planning.diff.members import Health
-from bufferop.status.node_cost import nodes_only_for
-
-HOURS_PER_MONTH = 730
 
 
 def statistics_of(
@@ -73,14 +71,8 @@ def monthly(held: Sequence[Resources], pricing: Pricing) -> float:
     counts, total = Counter(map(id, held)), Counter[str]()
     for key, each in {id(each): each for each in held}.items():
         accumulate(total, each, counts[key])
-    return HOURS_PER_MONTH * sum(
-        price * total[name] / _priced_unit(name) for name, price in pricing.per_hour.items()
-    )
+    return pricing.per_month(total)
 
 
 def money(amount: float, currency: str | None) -> str:
     return f"{amount:,.2f} {currency or ''}".rstrip()
-
-
-def _priced_unit(resource: str) -> int:
-    return 1000 if resource == CPU else 2**30 if is_in_bytes(resource) else 1

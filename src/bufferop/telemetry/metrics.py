@@ -76,6 +76,30 @@ READ_AT_EACH_SCRAPE: dict[str, tuple[str, tuple[str, ...]]] = {
         "What the nodes that exist only for a buffer have cost.",
         (*_CONFIG, "currency"),
     ),
+    "placeholder_pods_would_hold": (
+        "Placeholders that a config with observeOnly would have if it were live.",
+        _GROUP,
+    ),
+    "observed_instant_ratio": (
+        "For a config with observeOnly, the share of starts that would have been instant if it"
+        ' were live (case="live"), and the share that was (case="actual").',
+        (*_CONFIG, "case"),
+    ),
+    "observed_node_cost_per_month": (
+        "What a config with observeOnly would have added to the bill, as a mean for a month.",
+        (*_CONFIG, "currency"),
+    ),
+    "budget_per_month": ("A config's pricing.monthlyBudget.", (*_CONFIG, "currency")),
+    "budget_spent": (
+        "What a config with a budget has added to the bill in the last 30 days. Under observeOnly"
+        " it includes what the config would have added.",
+        (*_CONFIG, "currency"),
+    ),
+    "unlimited_node_cost_per_month": (
+        "What a config with a budget would have added to the bill without it, as a mean for a"
+        " month. For an adaptive buffer, that is what its goal would cost.",
+        (*_CONFIG, "currency"),
+    ),
     "starts_saved_total": (
         "Instant starts that took room which a buffer held, where no other free room would have"
         " done. Each is credited to the config that gave most of the room.",

@@ -17,7 +17,9 @@ from bufferop.loader.tree import FieldPath, value_at
 from bufferop.status.ignored_settings import ignored_settings
 from bufferop.status.lint import lint
 
-_SEPARABLE = [("spec", name) for name in ("control", "pricing", "schedules", "suspend")]
+_SEPARABLE = [
+    ("spec", name) for name in ("control", "observeOnly", "pricing", "schedules", "suspend")
+]
 
 
 class _Metadata(Model):

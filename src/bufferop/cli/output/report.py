@@ -96,6 +96,8 @@ class GroupReport(Report, kw_only=True):
     """Pods of an earlier template that are still to be replaced."""
     used: int
     """Placeholders that real pods have used up, in a window that does not refill."""
+    would_hold: int | None
+    """Under observeOnly, the target that it would have if the config were live."""
     explanation: str
     """The arithmetic behind wanted."""
     cooldown: Cooldown | None
@@ -117,10 +119,11 @@ class GroupReport(Report, kw_only=True):
 
 
 def group_reports(planned: Plan) -> list[GroupReport]:
+    unheld = {key: group.template.requests for key, group in planned.unheld.items()}
     return [
         group_report(status, plan.group.template.requests, plan.target.wait)
-        if (plan := planned.groups.get(GroupKey.of(status)))
-        else group_report(status, {}, None)
+        if (plan := planned.groups.get(key := GroupKey.of(status)))
+        else group_report(status, unheld.get(key, {}), None)
         for status in planned.status.groups
     ]
 
@@ -140,6 +143,7 @@ def group_report(status: GroupStatus, requests: Resources, wait: Wait | None) ->
         ready=status.ready,
         outdated=status.outdated or 0,
         used=status.used or 0,
+        would_hold=status.would_hold,
         explanation=status.explanation,
         cooldown=Cooldown(direction=wait.direction, until=wait.until) if wait else None,
     )
@@ -172,6 +176,48 @@ def pre_pull_of(of_config: Status) -> PrePullReport | None:
     if (status := of_config.pre_pull) is None:
         return None
     return PrePullReport(**status.model_dump(exclude={"failure"}, by_alias=False))
+
+
+class ObservedReport(Report, kw_only=True):
+    since: datetime
+    """When these figures began."""
+    starts: int
+    """How many starts of workload pods they cover."""
+    instant_percent: float | None
+    """An estimate of the share of those that would have been instant."""
+    actual_instant_percent: float | None
+    """The share that was."""
+    nodes_per_month: float | None
+    """An estimate of what the buffer would add to the bill in a month."""
+
+
+def observed_of(of_config: Status) -> ObservedReport | None:
+    if (status := of_config.observed) is None:
+        return None
+    return ObservedReport(**status.model_dump(exclude={"spec_hash"}, by_alias=False))
+
+
+class BudgetReport(Report, kw_only=True):
+    monthly_budget: float
+    """As in spec.pricing."""
+    spent: float
+    """What the buffer has added to the bill in the last 30 days. Under observeOnly it includes what
+    the buffer would have added."""
+    exhausted: bool
+    """Whether too little is left for any placeholder."""
+    unlimited_per_month: float | None
+    """What the buffer would cost in a month with no budget."""
+
+
+def budget_of(of_config: Status) -> BudgetReport | None:
+    if (status := of_config.budget) is None or status.monthly_budget is None:
+        return None
+    return BudgetReport(
+        monthly_budget=status.monthly_budget,
+        spent=status.spent,
+        exhausted=bool(status.exhausted),
+        unlimited_per_month=status.unlimited.nodes_per_month if status.unlimited else None,
+    )
 
 
 def windows_of(config: BufferConfig, snapshot: Snapshot, now: datetime) -> list[Window]:

@@ -7,7 +7,15 @@ from zoneinfo import ZoneInfo
 from rich.console import Console
 from rich.text import Text
 
-from bufferop.cli.output.report import FindingReport, GroupReport, LeftOut, PrePullReport, Window
+from bufferop.cli.output.report import (
+    BudgetReport,
+    FindingReport,
+    GroupReport,
+    LeftOut,
+    ObservedReport,
+    PrePullReport,
+    Window,
+)
 from bufferop.cli.output.text import counted, printable, shape_in_words
 from bufferop.planning.finding import some
 from bufferop.planning.key import in_domain
@@ -64,6 +72,26 @@ class Sheet:
         if pre_pull is not None and pre_pull.images:
             nodes = f"{pre_pull.warm_nodes} of {counted(pre_pull.nodes, 'node')}"
             self.row("images", f"{nodes} warm with {some(pre_pull.images)}")
+
+    def observed(
+        self, observed: ObservedReport | None, currency: str | None, now: datetime
+    ) -> None:
+        if observed is None:
+            return
+        would, did = observed.instant_percent, observed.actual_instant_percent
+        if would is not None and did is not None:
+            seen = f"{counted(observed.starts, 'pod')} in {span(now - observed.since)}"
+            share = f"{would:.1f}% would have started at once", "bold"
+            self.row("if live", share, f", and {did:.1f}% did, of {seen}")
+        else:
+            self.row("if live", "no pod has started yet to judge it by")
+        if (cost := observed.nodes_per_month) is not None:
+            self.row("", (f"about {money(cost, currency)} a month", "bold"), " for added nodes")
+
+    def budget(self, budget: BudgetReport | None, currency: str | None, *, observes: bool) -> None:
+        if budget is not None:
+            spent = f"{money(budget.spent, None)} of {money(budget.monthly_budget, currency)}"
+            self.row("budget", f"{spent} {'would have been ' * observes}spent in the last 30 days")
 
     def findings(self, findings: Iterable[FindingReport]) -> None:
         for each in findings:

@@ -10,7 +10,6 @@ from contextlib import contextmanager
 
 import structlog
 
-from bufferop.adaptive.learner import Learner
 from bufferop.adaptive.starts import Start
 from bufferop.cache.configs import StoredConfig
 from bufferop.cache.named_workloads import NamedWorkloads
@@ -23,6 +22,7 @@ from bufferop.controllers.bufferconfig.sweeper import Sweeper
 from bufferop.controllers.controller import Controller
 from bufferop.controllers.result import Result
 from bufferop.controllers.shared import Planned, Shared
+from bufferop.planning.memory import Memory
 from bufferop.planning.sizing.caps import caps_of
 from bufferop.planning.sizing.demand import DemandCounters, demand_counters
 from bufferop.planning.sizing.room_use import RoomUse
@@ -64,7 +64,8 @@ class BufferConfigController(Controller[str]):
         self._room_budget = shared_budget()
         self._blocked: set[str] = set()
         """Those that wait for others' pods to go, or for the cache to catch up."""
-        self._learners: dict[str, list[Learner]] = {}
+        self._listeners: dict[str, Memory] = {}
+        """Of the configs that learn, or keep accounts."""
         self._room_uses: dict[str, RoomUse] = {}
         self._demand_counters: DemandCounters = {}
 
@@ -132,9 +133,9 @@ class BufferConfigController(Controller[str]):
         (self._blocked.add if is_blocked else self._blocked.discard)(uid)
 
     def _follow(self, uid: str, reconciler: Reconciler, *, has_new_groups: bool) -> None:
-        self._learners.pop(uid, None)
-        if learners := list(reconciler.memory.learners):
-            self._learners[uid] = learners
+        self._listeners.pop(uid, None)
+        if (memory := reconciler.memory).learners.histories or memory.accounts.are_kept:
+            self._listeners[uid] = memory
         if has_new_groups and reconciler.config.spec and reconciler.config.spec.strategy == "auto":
             self._count_demand()
 
@@ -148,7 +149,7 @@ class BufferConfigController(Controller[str]):
         """Its pods are the garbage collector's. Its creates count for the caps until they end."""
         self._planned.put(uid, None)
         self._workloads.config_changed(uid, None)
-        self._learners.pop(uid, None)
+        self._listeners.pop(uid, None)
         self._room_uses.pop(uid, None)
         self._blocked.discard(uid)
         if not reconciler.pods.look_up(result) and uid not in self.shared.cache.configs.store:
@@ -176,11 +177,10 @@ class BufferConfigController(Controller[str]):
     def _pod_changed(self, old: Pod | None, new: Pod | None, start: Start | None) -> None:
         if isinstance(old, FullPod) or isinstance(new, FullPod):
             self._full_pod_changed(old, new)
-        # Learners need no other event: those are of workload pods that run already.
+        # These need no other event: those are of workload pods that run already.
         if start is not None or new is None or isinstance(new, FullPod):
-            for learners in self._learners.values():
-                for learner in learners:
-                    learner.pod_changed(old, new, start, time.time())
+            for memory in self._listeners.values():
+                memory.pod_changed(old, new, start, time.time())
 
     def _count_use(self, old: Pod | None, new: Pod | None) -> None:
         for uid, each in self._room_uses.items():
@@ -200,8 +200,8 @@ class BufferConfigController(Controller[str]):
                 self.queue.add(old.owner_uid)
 
     def _node_changed(self, old: Node | None, new: Node | None) -> None:
-        for learners in self._learners.values():
-            for learner in learners:
+        for memory in self._listeners.values():
+            for learner in memory.learners:
                 learner.node_changed(old, new, time.time())
 
     def _capacity_changed(self, *change: CapacityBuffer | PodTemplate | None) -> None:

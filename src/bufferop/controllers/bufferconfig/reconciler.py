@@ -42,6 +42,8 @@ from bufferop.status.report import full_plan, report
 PROGRESS_DELAY = 0.1
 # The status keeps the cooldowns, so a run of pod writes may not put it off for longer.
 _LONGEST_SILENCE = 0.2
+# What a buffer costs depends on every pod in scope, so it is polled, at an autoscaler's pace.
+_ACCOUNTS_INTERVAL = 10.0
 
 _log = structlog.get_logger()
 
@@ -204,6 +206,8 @@ class Reconciler:
     def _outcome(self, planned: Plan, inputs: Inputs, result: Result) -> Planned:
         if planned.next_change is not None:
             result.again_in.append((planned.next_change - inputs.now).total_seconds())
+        if self.memory.accounts.are_kept:
+            result.again_in.append(_ACCOUNTS_INTERVAL)
         return Planned(
             self.config,
             self._status.stored.reference,

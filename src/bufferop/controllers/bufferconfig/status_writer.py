@@ -120,7 +120,8 @@ class StatusWriter:
 def _targets(status: Status) -> Any:
     valid = status.condition("Valid")
     targets = [each.target for each in status.groups]
-    return status.observed_generation, targets, status.node_sets, valid and valid.reason
+    verdicts = valid and valid.reason, status.is_budget_spent
+    return status.observed_generation, targets, status.node_sets, verdicts
 
 
 def _progress(status: Status) -> Any:
@@ -136,8 +137,9 @@ def _progress(status: Status) -> Any:
 
 def _details(status: Status) -> Any:
     sizes = [
-        (each.wanted, each.peaks, each.last_rise_time, each.last_fall_time)
+        (each.wanted, each.would_hold, each.peaks, each.last_rise_time, each.last_fall_time)
         for each in status.groups
     ]
     room = status.statistics and status.statistics.room_for_pods
-    return status.conditions, sizes, room, status.used_room
+    rate = status.budget and status.budget.spending.per_month
+    return status.conditions, sizes, room, status.used_room, rate

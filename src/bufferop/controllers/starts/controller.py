@@ -61,8 +61,9 @@ class StartsController(Controller[str]):
         planned = self.shared.planned.by_uid.get(uid)
         plans = list(planned.plan.groups.values()) if planned else []
         self._held.follow(uid, [m.pod for e in plans if e.virtual for m in e.virtual.members])
-        groups = [each.group for each in plans if each.group.can_have_pods]
-        served = [(each.template.scope, each.pod_selector) for each in groups]
+        groups = [each.group for each in plans]
+        groups += planned.plan.unheld.values() if planned else ()
+        served = [(each.template.scope, each.pod_selector) for each in groups if each.can_have_pods]
         if (account := self.accounts.get(uid)) is not None and served != account.served:
             account.served = served
             self._serving.clear()

@@ -1,12 +1,12 @@
 """What one config has cost so far. Each plan sets the rate until the next."""
 
 from bufferop.api.config import BufferConfig
-from bufferop.api.spec import Pricing
+from bufferop.api.spec import HOURS_PER_MONTH, Pricing
 from bufferop.api.status import Cost, Status
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.diff.members import Health, health_of
 from bufferop.runtime.clock import monotonic
-from bufferop.status.statistics import HOURS_PER_MONTH, cost_of
+from bufferop.status.statistics import cost_of
 
 _SECONDS_PER_MONTH = HOURS_PER_MONTH * 3600
 

@@ -18,7 +18,7 @@ def demand_counters(
 ) -> DemandCounters:
     counters: dict[Scope, dict[str, Selector]] = {}
     for config, groups in configs:
-        for group in () if policy.suspends(config) else groups.values():
+        for group in () if policy.suspends(config) or config.observes else groups.values():
             if isinstance(rule := group.rule, Auto):
                 counters.setdefault(rule.scope, {})[str(config)] = rule.selector
     return counters

@@ -98,7 +98,7 @@ def with_estimate(
         for index, demand in enumerate(history.demands):
             if (group := groups.get(key := first.of_shape(demand.number))) and group.can_have_pods:
                 percent, before = buffers[first].percent, held.get(key, 0)
-                estimate = history.estimate(percent, now.timestamp(), index, before)
+                estimate = history.estimate(percent, now.timestamp(), index, before, status.markup)
                 estimated[key] = _estimated(group, estimate)
     return estimated
 

@@ -65,7 +65,11 @@ class Learners:
         held = {GroupKey.of(each): each.wanted for each in status.groups}
         return [
             each.history.estimate(
-                each.buffer.percent, now, at, held.get(key.of_shape(demand.number), 0)
+                each.buffer.percent,
+                now,
+                at,
+                held.get(key.of_shape(demand.number), 0),
+                status.markup,
             ).figure
             for key, each in self._by_group.items()
             for at, demand in enumerate(each.history.demands)

@@ -18,8 +18,10 @@ from bufferop.cli.commands.plan.left_out import as_far_as_seen
 from bufferop.cli.commands.plan.report import BufferForecast, GroupForecast
 from bufferop.cli.output.report import (
     GroupReport,
+    budget_of,
     finding_reports,
     group_reports,
+    observed_of,
     pre_pull_of,
     windows_of,
 )
@@ -52,7 +54,7 @@ def forecast(
     The cluster's snapshot is changed.
     """
     edits = {
-        key: _Edit(key, spec, cluster, pricing or spec.pricing, now, cooldowns=cooldowns)
+        key: _Edit(key, spec, cluster, _priced(spec, pricing), now, cooldowns=cooldowns)
         for key, spec in specs.items()
     }
     before = cluster.memories(now)
@@ -124,8 +126,9 @@ class _Edit:
         self.progress = Progress(cluster.memory(_with(config, pricing=pricing), status, now))
 
     def begin(self, first: Plan) -> None:
-        self.groups_at_first = {key: each.group for key, each in first.groups.items()}
+        self.groups_at_first = {**first.unheld, **{k: e.group for k, e in first.groups.items()}}
         off = {"wanted": 0, "target": 0, "cooldown": None, "explanation": "Switched off."}
+        off["would_hold"] = None
         old = group_reports(self.before) if self.before else []
         groups = [structs.replace(each, **off) for each in old]
         for each in (*groups, *group_reports(first)):
@@ -195,6 +198,8 @@ class _Edit:
             cost=cost_forecast(self.before, last, new_nodes, choice, pricing, snapshot, now)
             if pricing
             else None,
+            observed=observed_of(last.status),
+            budget=budget_of(last.status),
             pre_pull=pre_pull_of(last.status),
             windows=windows_of(progress.memory.config, snapshot, now),
             findings=finding_reports([*errors, *unfilled, *warnings, *unpriced(last, pricing)]),
@@ -208,6 +213,13 @@ class _Edit:
         return (
             "unchanged" if stored and stored.model_dump() == self._spec.model_dump() else "update"
         )
+
+
+def _priced(spec: Spec, pricing: Pricing | None) -> Pricing | None:
+    """Other prices leave the budget as it is."""
+    if pricing is None or spec.pricing is None:
+        return pricing or spec.pricing
+    return pricing.model_copy(update={"monthly_budget": spec.pricing.monthly_budget})
 
 
 def _with(config: BufferConfig, **fields: object) -> BufferConfig:

@@ -19,7 +19,7 @@ from bufferop.planning.rules.size import Rule
 from bufferop.planning.rules.workload import Workload
 
 _NODES = ("extraNodes", "freedNodes", "podsWithoutNode", "nodeSizeChosenBy")
-_NODE_COSTS = ("cost.nodesPerMonth", "cost.extraNodesPerMonth")
+_NODE_COSTS = ("cost.nodesPerMonth", "cost.extraNodesPerMonth", "observed", "budget")
 _WRITES = ("groups.create", "groups.delete", "groups.settlesAt")
 _OF_THE_WORKLOAD = {Valid.WorkloadNotFound.name, Valid.WorkloadUnreadable.name}
 # No pod of another namespace can make one of these false.
@@ -171,5 +171,11 @@ def _unsettled(group: GroupReport) -> GroupForecast:
 
 def _without_nodes(item: BufferForecast) -> BufferForecast:
     return structs.replace(
-        item, extra_nodes=None, freed_nodes=None, pods_without_node=None, node_size_chosen_by=None
+        item,
+        observed=None,
+        budget=None,
+        extra_nodes=None,
+        freed_nodes=None,
+        pods_without_node=None,
+        node_size_chosen_by=None,
     )

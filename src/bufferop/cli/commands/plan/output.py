@@ -36,11 +36,14 @@ def _add_buffer(sheet: Sheet, buffer: BufferForecast, now: datetime) -> None:
     for group in buffer.groups:
         if not (group.is_idle and len(buffer.groups) > 1):
             _add_group(sheet, group, now)
-    if buffer.valid:
+    currency = buffer.cost.currency if buffer.cost else None
+    sheet.observed(buffer.observed, currency, now)
+    if buffer.valid and not (buffer.observed and buffer.cost):
         if buffer.extra_nodes is not None:
             sheet.row("nodes", _nodes(buffer))
         if not any("cost" in each.keys for each in buffer.left_out):
             _add_cost(sheet, buffer)
+    sheet.budget(buffer.budget, currency, observes=buffer.observed is not None)
     sheet.images(buffer.pre_pull)
     sheet.windows(buffer.windows, now)
     sheet.findings(buffer.findings)
@@ -55,6 +58,8 @@ def _add_group(sheet: Sheet, group: GroupForecast, now: datetime) -> None:
     writes = {"delete": group.delete, "create": group.create}
     steps = ", ".join(f"{verb} {pods}" for verb, pods in writes.items() if pods)
     after = group.current + group.create - group.delete
+    if group.would_hold is not None:
+        steps = ", and ".join(filter(None, [steps, f"if live it would hold {group.would_hold}"]))
     change = (f"{group.current} -> {after}", "bold")
     sheet.group(group, change, f"{shape_and_pool(group)}: {steps or 'no change'}")
     if group.cooldown is not None:

@@ -4,9 +4,11 @@ from datetime import datetime
 from typing import Literal
 
 from bufferop.cli.output.report import (
+    BudgetReport,
     FindingReport,
     GroupReport,
     LeftOut,
+    ObservedReport,
     PrePullReport,
     Report,
     Window,
@@ -102,6 +104,10 @@ class BufferForecast(Report, kw_only=True):
     """It is set where the extra nodes need not be like today's."""
     cost: CostForecast | None
     """The cost, if there are prices."""
+    observed: ObservedReport | None = None
+    """Under observeOnly, what the config would do if it were live."""
+    budget: BudgetReport | None = None
+    """What has been spent of pricing.monthlyBudget."""
     pre_pull: PrePullReport | None
     """The images that would be pulled."""
     windows: list[Window]

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from bufferop.api.spec import Pricing
+from bufferop.api.spec import HOURS_PER_MONTH, Pricing
 from bufferop.cli.commands.plan.report import WindowCost
 from bufferop.cluster.quantity import Resources
 from bufferop.cluster.snapshot import Snapshot
@@ -12,7 +12,7 @@ from bufferop.planning.groups.group import Group, families_of
 from bufferop.planning.plan import Plan
 from bufferop.planning.rules.schedules import is_open, next_edge
 from bufferop.planning.sizing.family import limited_sizes
-from bufferop.status.statistics import HOURS_PER_MONTH, monthly
+from bufferop.status.statistics import monthly
 
 _WEEKS = timedelta(weeks=4)
 # Windows that open every few minutes have shown their pattern by then.

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from bufferop.api.spec import Pricing
+from bufferop.api.spec import HOURS_PER_MONTH, Pricing
 from bufferop.cli.commands.simulate.candidates import Kind, as_quantities
 from bufferop.cli.commands.simulate.layout import Layout
 from bufferop.cli.commands.simulate.notes import constrained_percent, notes_on
@@ -13,7 +13,7 @@ from bufferop.cli.commands.simulate.workers import Played
 from bufferop.simulation.comparison import fixed_extra_hours, margin_of
 from bufferop.simulation.measurements import Waits
 from bufferop.simulation.scenario import Scenario
-from bufferop.status.statistics import HOURS_PER_MONTH, monthly
+from bufferop.status.statistics import monthly
 
 _HOUR = 3600
 

@@ -36,10 +36,14 @@ def status_text(report: StatusReport, console: Console) -> Text:
 
 
 def _add_buffer(sheet: Sheet, buffer: BufferStatus, now: datetime) -> None:
-    colour = "green" if buffer.ready else "red" if buffer.reason == "Invalid" else "yellow"
+    is_well = buffer.ready and buffer.reason != "BudgetSpent"
+    colour = "green" if is_well else "red" if buffer.reason == "Invalid" else "yellow"
     sheet.heading((f"{buffer.namespace}/{buffer.name}", "bold"), "  ", (buffer.reason, colour))
     for group in buffer.groups:
         if group.is_idle and len(buffer.groups) > 1:
+            continue
+        if group.would_hold is not None:
+            sheet.group(group, (f"would hold {group.would_hold}", "bold"), shape_and_pool(group))
             continue
         outdated = f", {group.outdated} outdated" if group.outdated else ""
         figures = f"  {group.ready}/{group.desired}{shape_and_pool(group)}{outdated}"
@@ -54,7 +58,7 @@ def _add_buffer(sheet: Sheet, buffer: BufferStatus, now: datetime) -> None:
                 f" cooldown for {left}",
             )
     if buffer.adaptive is not None:
-        sheet.row("achieved", _achieved(buffer.adaptive))
+        sheet.row("achieved", _achieved(buffer.adaptive, observes=buffer.observed is not None))
         if better := buffer.adaptive.better_shape:
             sheet.row("shape", f"{shape_in_words(better)} would suit the pods that start better")
     if buffer.room_for_pods is not None:
@@ -62,6 +66,8 @@ def _add_buffer(sheet: Sheet, buffer: BufferStatus, now: datetime) -> None:
         sheet.row("room", f"{pods} could start now")
     if buffer.cost_per_month is not None:
         _add_cost(sheet, buffer.cost_per_month, buffer.node_cost_per_month or 0, buffer.currency)
+    sheet.observed(buffer.observed, buffer.currency, now)
+    sheet.budget(buffer.budget, buffer.currency, observes=buffer.observed is not None)
     sheet.images(buffer.pre_pull)
     sheet.windows(buffer.windows, now)
     sheet.findings(buffer.findings)
@@ -83,9 +89,9 @@ def _add_cost(sheet: Sheet, room: float, nodes: float, currency: str | None) -> 
     sheet.row("", node_cost(nodes, currency))
 
 
-def _achieved(adaptive: Learning) -> str:
-    share = adaptive.achieved_percent
-    so_far = "no pod has started yet" if share is None else f"{share:g}% of pods started at once"
+def _achieved(adaptive: Learning, *, observes: bool) -> str:
+    share, started = adaptive.achieved_percent, "would have started" if observes else "started"
+    so_far = "no pod has started yet" if share is None else f"{share:g}% of pods {started} at once"
     learning = "; still learning" if adaptive.learning else ""
     return f"{so_far}, for a goal of {adaptive.goal_percent:g}%{learning}"
 

@@ -15,14 +15,18 @@ from bufferop.api.status import Status
 from bufferop.cache.state import ClusterState, Installed
 from bufferop.cli.commands.status.leader import Leader
 from bufferop.cli.output.report import (
+    BudgetReport,
     FindingReport,
     GroupReport,
     LeftOut,
+    ObservedReport,
     PrePullReport,
     Report,
     Window,
+    budget_of,
     finding_reports,
     group_reports,
+    observed_of,
     pre_pull_of,
     windows_of,
 )
@@ -31,7 +35,7 @@ from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.finding import Finding
 from bufferop.planning.plan import Plan
 from bufferop.planning.reasons import OnlyInCommands, Ready
-from bufferop.status.conditions import findings_in, gravest_first
+from bufferop.status.conditions import INACTIVE, findings_in, gravest_first
 from bufferop.status.effective.surroundings import orphans
 from bufferop.status.report import full_plan
 
@@ -79,6 +83,10 @@ class BufferStatus(Report, kw_only=True):
     """What the nodes that exist only for this buffer cost in a month."""
     currency: str | None
     """As in spec.pricing."""
+    observed: ObservedReport | None = None
+    """Under observeOnly, what the config would do if it were live."""
+    budget: BudgetReport | None = None
+    """What has been spent of pricing.monthlyBudget."""
     pre_pull: PrePullReport | None
     """How far the pulling of images has got."""
     windows: list[Window]
@@ -195,7 +203,7 @@ def _as_stored(
     groups, found = list(stored_groups(installed, cluster, now)), list(findings_in(status))
     unfilled = [each for each in found if each.reason.severity == "unfilled"]
     others = [each for each in found if each not in unfilled]
-    if not any(each.reason in (Ready.Invalid, Ready.Suspended) for each in found):
+    if not any(each.reason in INACTIVE for each in found):
         unfilled = unfilled or [
             Ready.WaitingForNodes(f"{each.ready} of {each.desired} {each.key} are running. {_LATE}")
             for each in groups
@@ -232,7 +240,7 @@ def _item(
     config, unseen = installed.config, [] if installed.is_observed else [_UNSEEN]
     ready, statistics = status.condition("Ready"), status.statistics
     reason = ready.reason if ready else _UNSEEN.reason.name
-    cost = statistics.cost if statistics else None
+    cost, pricing = statistics.cost if statistics else None, config.spec and config.spec.pricing
     return BufferStatus(
         namespace=config.namespace,
         name=config.name,
@@ -243,7 +251,9 @@ def _item(
         adaptive=_learning(config, status),
         cost_per_month=cost.per_month if cost else None,
         node_cost_per_month=cost.nodes_per_month if cost else None,
-        currency=cost.currency if cost else None,
+        currency=cost.currency if cost else pricing.currency if pricing else None,
+        observed=observed_of(status),
+        budget=budget_of(status),
         pre_pull=pre_pull_of(status),
         windows=windows_of(config, snapshot, now),
         findings=finding_reports(gravest_first(unfilled + others) + unseen),

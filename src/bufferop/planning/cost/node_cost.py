@@ -9,7 +9,7 @@ For example, three nodes of 8 cores hold placeholders of 6, 6 and 4 cores, and w
 2 and 4. The first has no other use, and the second's pods fit on the third. So two nodes count.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 
 from bufferop.cluster.karpenter import NODE_POOL_LABEL
@@ -27,23 +27,32 @@ _MAX_OTHER_NODES = 200
 _MAX_TRIES = 5000
 
 
-def nodes_only_for(pods: Collection[FullPod], snapshot: Snapshot) -> list[tuple[Node, float]]:
-    """For the running placeholders of one config: each such node, and the config's share of it."""
-    by_node: dict[str, list[FullPod]] = {}
+def nodes_only_for(
+    pods: Collection[FullPod], snapshot: Snapshot, earlier: Mapping[str, float] | None = None
+) -> list[tuple[Node, float]]:
+    """For the running placeholders of one config: each such node, and the config's share of it.
+
+    The nodes of an `earlier` answer count for as long as their pods fit on others, whether or not
+    an autoscaler would move those: without the placeholders they would never have gone there.
+    """
+    earlier = earlier or {}
+    by_node: dict[str, list[FullPod]] = {name: [] for name in earlier}
     for pod in pods:
         by_node.setdefault(pod.node, []).append(pod)
     held = [snapshot.info(name) for name in by_node]
     unneeded = [info for info in held if not info.workloads]
     busy = [info for info in held if info.workloads]
-    if candidates := list(filter(_may_be_removed, busy)):
-        scopes = dict.fromkeys(by_node[info.node.name][0].scope for info in candidates)
+    if candidates := [each for each in busy if each.node.name in earlier or _may_be_removed(each)]:
+        scopes = dict.fromkeys(own[0].scope for e in candidates if (own := by_node[e.node.name]))
         # A hold anchor's scope is its own node.
         nearby = (snapshot.nodes_in(scope) for scope in scopes if not scope.pinned_node)
         nodes = islice(chain(*nearby, snapshot.nodes.values()), _MAX_OTHER_NODES)
         others = (snapshot.info(node.name) for node in nodes)
         staying = {*busy, *(info for info in others if info.workloads)}
-        unneeded += _Drain(staying).removed_of(candidates)
-    return [(info.node, _share(by_node[info.node.name], info)) for info in unneeded]
+        unneeded += _Drain(staying, first=earlier).removed_of(candidates)
+    shares = {name: _share(own, snapshot.info(name)) for name, own in by_node.items() if own}
+    shares = {**earlier, **shares}
+    return [(info.node, shares[info.node.name]) for info in unneeded]
 
 
 def _may_be_removed(info: NodeInfo) -> bool:
@@ -82,10 +91,13 @@ def _weight(pod: Pod, node: Node) -> float:
 class _Drain:
     """Moves workload pods from emptier nodes to fuller ones, in copies that lack placeholders."""
 
-    def __init__(self, nodes: Iterable[NodeInfo]) -> None:
-        self._fullest_first = sorted(
-            nodes, key=lambda info: (info.real_utilization, info.node.name), reverse=True
-        )
+    def __init__(self, nodes: Iterable[NodeInfo], first: Container[str]) -> None:
+        """The nodes that are to go `first` count as the emptiest."""
+
+        def rank(info: NodeInfo) -> tuple[bool, float, str]:
+            return info.node.name not in first, info.real_utilization, info.node.name
+
+        self._fullest_first = sorted(nodes, key=rank, reverse=True)
         self._copies: dict[NodeInfo, NodeInfo] = {}
         self._tries = 0
 
