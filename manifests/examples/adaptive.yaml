@@ -7,7 +7,4 @@ spec:
   bufferPods:
     strategy: adaptive
     adaptive: {instantStartPercent: 95}
-    number: 0
     max: 100
-  control:
-    scaleUpCooldown: 0

@@ -32,7 +32,7 @@ async def test_start_up_taints_are_not_recommended_and_count_as_the_nodes_time(c
     await cluster.scale(web, 3)
     await eventually(lambda: sum(node.usable for node in cluster.nodes) >= 3)
     commands = Commands(cluster, await cluster.plane.operator_kubeconfig())
-    (recommended,) = (await commands.json("recommend"))["items"]
+    (recommended,) = (await commands.json("recommend", "--per-pool"))["items"]
     assert cluster.running(Role.WORKLOAD) == 1
     assert "tolerations" not in recommended["spec"]["placeholderPod"]
 

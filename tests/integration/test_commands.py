@@ -45,7 +45,7 @@ async def test_recommend_plan_apply_status_and_a_burst(cluster, commands, operat
     web = await fill(cluster, 2, 24)
     await cluster.start_autoscaler()
 
-    text = (await commands.run("recommend", "--price", "cpu=0.05")).stdout
+    text = (await commands.run("recommend", "--per-pool", "--price", "cpu=0.05")).stdout
     (planned,) = (await commands.json("plan", "-f", "-", stdin=text))["items"]
     assert (planned["groups"][0]["create"], planned["extraNodes"]) == (3, 1)
     assert [write for write in cluster.writes() if write.resource != "leases"] == []
@@ -159,7 +159,7 @@ async def test_plan_and_recommend_work_before_the_install_and_status_says_what_i
     await own_cluster.kubectl("delete", "priorityclass", names.BUFFER_CLASS)
     commands = Commands(own_cluster, own_cluster.plane.kubeconfig)
 
-    text = (await commands.run("recommend")).stdout
+    text = (await commands.run("recommend", "--per-pool")).stdout
     planned = (await commands.run("plan", "-f", "-", stdin=text)).stdout
     status = await commands.run("status", check=False)
 
@@ -254,7 +254,7 @@ async def test_a_recommendation_for_a_tainted_gpu_pool_fills(cluster, commands, 
     await cluster.add_pod("job", metadata={"labels": {"spark-role": "driver"}}, **tolerant)
     await eventually(lambda: cluster.running(Role.WORKLOAD))
 
-    config = await apply(cluster, (await commands.run("recommend")).stdout)
+    config = await apply(cluster, (await commands.run("recommend", "--per-pool")).stdout)
 
     await config.filled(1)
     await config.has("Effective", "GivesRoom")

@@ -27,6 +27,26 @@ async def as_user_who_may_list(cluster, directory, *resources):
     return Commands(cluster, directory / "kubeconfig")
 
 
+async def test_the_first_advice_only_observes_and_has_a_budget(cluster, operator):
+    await cluster.add_nodes(1)
+    await cluster.add_pod("web", cpu="2")
+    await eventually(lambda: cluster.running(Role.WORKLOAD), equals=1)
+    commands = Commands(cluster, cluster.plane.kubeconfig)
+
+    text = (await commands.run("recommend", "--price=cpu=0.05")).stdout
+    applied = await cluster.kubectl("apply", "-o", "json", "-f", "-", stdin=text)
+    config = Config(cluster, json.loads(applied.stdout))
+
+    async def is_valid():
+        conditions = (await config.status()).get("conditions", ())
+        return any(each["type"] == "Valid" and each["status"] == "True" for each in conditions)
+
+    await eventually(is_valid)
+    assert (config.manifest["spec"]["pricing"]["monthlyBudget"], config.pods) == (460, [])
+    again = await commands.run("recommend")
+    assert ("monthlyBudget: 460" in again.stdout, "/cluster exists" in again.stderr) == (True, True)
+
+
 async def test_advice_for_zones_an_hpa_jobs_and_a_large_image_fills(cluster, operator, tmp_path):
     zones = {}
     for zone in "ab":
@@ -55,7 +75,7 @@ async def test_advice_for_zones_an_hpa_jobs_and_a_large_image_fills(cluster, ope
     image = {"names": ["docker.io/acme/model:v7"], "sizeBytes": 8 * 10**9}
     await cluster.patch(f"/api/v1/nodes/{model_node}/status", {"status": {"images": [image]}})
 
-    done = await Commands(cluster, cluster.plane.kubeconfig).run("recommend")
+    done = await Commands(cluster, cluster.plane.kubeconfig).run("recommend", "--per-pool")
 
     assert "node-pool=gpu, which is selected by Deployment" in done.stderr
     assert offline("validate", "--strict", "-f", "-", stdin=done.stdout).exit_code == 0
@@ -71,7 +91,7 @@ async def test_advice_for_zones_an_hpa_jobs_and_a_large_image_fills(cluster, ope
         await config.has("Effective", "GivesRoom")
 
     limited = await as_user_who_may_list(cluster, tmp_path, "nodes", "pods")
-    done = await eventually(lambda: limited.run("recommend"))
+    done = await eventually(lambda: limited.run("recommend", "--per-pool"))
 
     configs = {each["metadata"]["name"]: each["spec"] for each in yaml.safe_load_all(done.stdout)}
     assert configs["web"]["bufferPods"]["strategy"] == "auto"

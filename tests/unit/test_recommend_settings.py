@@ -72,24 +72,6 @@ def test_zones_share_the_size():
 
 
 @pytest.mark.parametrize(
-    ("running", "strategy"),
-    [
-        (pods(12, age=600, **JOB), "adaptive"),
-        (pods(12, age=600, **SPARK), "adaptive"),
-        (pods(12, age=600), "auto"),
-        (pods(12, **JOB), "auto"),
-        (pods(9, age=600, **JOB), "auto"),
-        ([*pods(12, age=600, **JOB), *pods(12)], "auto"),
-    ],
-    ids=["jobs", "bare", "a rollout", "long jobs", "few jobs", "as many replicas"],
-)
-def test_adaptive_is_for_a_pool_of_many_brief_pods_and_learns_its_shape(running, strategy):
-    spec = advised([node("n")], running).configs["a"]
-    has_shape = "resources" in spec["placeholderPod"]
-    assert (spec["bufferPods"]["strategy"], has_shape) == (strategy, strategy == "auto")
-
-
-@pytest.mark.parametrize(
     ("least", "most", "size"),
     [
         (2, 50, {"strategy": "workload", "number": 2, "max": 10}),
@@ -230,7 +212,6 @@ TENANTS = st.fixed_dictionaries(
         "count": st.sampled_from([1, 2, 12]),
         "cpu": st.sampled_from(["0", "250m", "2", "40"]),
         "owner": st.sampled_from([{}, SPARK, JOB]),
-        "age": st.sampled_from([60, 86400]),
         "spec": st.sampled_from([{}, spread(), spread("ScheduleAnyway"), within(ZONE, "a")]),
         "gpus": st.sampled_from([{}, {}, {GPU: "1"}]),
         "range": st.sampled_from([None, (1, 2), (2, 5000)]),
@@ -256,7 +237,7 @@ def test_every_config_is_valid_fills_and_has_no_setting_that_is_ignored(
     running, workloads, hpas, large = [], [], [], {}
     for index, each in enumerate(tenants):
         name, spec = f"app-{index}", each["spec"] | {"tolerations": [{"operator": "Exists"}]}
-        given = {"spec": spec, "of": name, "age": each["age"], "cpu": each["cpu"], **each["gpus"]}
+        given = {"spec": spec, "of": name, "cpu": each["cpu"], **each["gpus"]}
         own = [
             pods(1, f"n{12 * index + replica}", **given, **each["owner"])[0]
             for replica in range(each["count"])
@@ -275,6 +256,5 @@ def test_every_config_is_valid_fills_and_has_no_setting_that_is_ignored(
         reasons = {each.type: each.reason for each in world.status.conditions}
         placeholders = [*world.having(Role.BUFFER), *world.having(Role.ANCHOR)]
         assert reasons["Ready"] == "Filled", world.status.conditions
-        # Nothing learns a shape here.
-        assert placeholders or spec["bufferPods"]["strategy"] == "adaptive"
+        assert placeholders
         assert reasons["Effective"] != "SettingIgnored"

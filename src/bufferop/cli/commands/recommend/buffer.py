@@ -21,7 +21,6 @@ class Buffer:
     pool: NodePool
     pods: Sequence[Pod]
     shape: Resources
-    """Empty where the adaptive strategy is to learn it."""
     proposal: Proposal
     size: str = ""
     """In a few words, for the table."""
@@ -75,7 +74,7 @@ def has_requests(pod: Pod) -> bool:
 def recommendations_table(items: Iterable[Buffer]) -> str:
     rows: list[list[object]] = [["NAME", "POOL", "PODS", "COVERS", "SHAPE", "SIZE"]]
     for each in items:
-        shape = shape_in_words(quantities(each.shape)) or "learned"
+        shape = shape_in_words(quantities(each.shape))
         rows.append(
             [each.name, each.pool.name, len(each.pods), f"{each.percent}%", shape, each.size]
         )

@@ -18,13 +18,21 @@ def recommend(
         bool,
         typer.Option("--all-namespaces", "-A", help="Pods of all namespaces count in any case."),
     ] = False,
+    per_pool: Annotated[
+        bool,
+        typer.Option(
+            "--per-pool",
+            help="Print configs that hold room at once, one for each pool, sized by the pods that"
+            " run now. They also cover zones, HPAs, spare nodes and large images.",
+        ),
+    ] = False,
     pool_label: Annotated[
         str | None,
         typer.Option(
             metavar="KEY",
             callback=label_key,
-            help="Make one pool for each value of this node label. Default: the cloud's node"
-            " groups, merged where they differ only in their zone.",
+            help="As --per-pool, with a pool for each value of this node label. Default: the"
+            " cloud's node groups, merged where they differ only in their zone.",
         ),
     ] = None,
     price: Price = None,
@@ -32,17 +40,21 @@ def recommend(
     kubeconfig: Kubeconfig = None,
     context: Context = None,
 ) -> None:
-    """Print a commented BufferConfig for each pool, with its reasons. It changes nothing.
+    """Print a commented BufferConfig for the whole cluster. It changes nothing.
+
+    The config learns what room to keep, and only observes until you turn that off. With prices it
+    has a monthly budget.
 
     \b
     Examples:
-      bufferop recommend -o table
+      bufferop recommend --price cpu=0.05,memory=0.005 > buffer.yaml
+      bufferop recommend --per-pool -o table
       bufferop recommend --pool-label team
-      bufferop recommend --price cpu=0.05,memory=0.005 > buffers.yaml
     """
     from bufferop.cli.commands.recommend import configs
     from bufferop.cli.commands.recommend.buffer import recommendations_table
     from bufferop.cli.commands.recommend.evidence import gather
+    from bufferop.cli.commands.recommend.whole_cluster import for_whole_cluster
     from bufferop.cli.inputs.connection import with_client
     from bufferop.cli.output.formats import PROPOSAL_FORMATS
     from bufferop.kube.client import Client
@@ -54,16 +66,21 @@ def recommend(
         nodes = evidence.cluster.snapshot.nodes.values()
         if pool_label and not any(node.labels.get(pool_label) for node in nodes):
             fail(f"no node has the label {pool_label}. See kubectl get nodes --show-labels.")
-        found = configs.recommend(evidence, namespace or configs.NAMESPACE, pricing, pool_label)
-        for note in found.notes:
-            tell("note", note)
-        if not found.items:
-            fail("no pool has pods with requests to go by. Start from manifests/examples instead.")
-        if output == "table":
-            typer.echo(recommendations_table(found.items), nl=False)
+        home = namespace or configs.NAMESPACE
+        found = configs.recommend(evidence, home, pricing, pool_label)
+        if per_pool or pool_label:
+            proposals = [each.proposal for each in found.items]
+            notes, table = found.notes, recommendations_table(found.items)
         else:
-            proposals = [] if namespace else [configs.namespace_for_buffers()]
-            proposals += [each.proposal for each in found.items]
-            typer.echo(PROPOSAL_FORMATS[output](proposals), nl=False)
+            whole = for_whole_cluster(evidence, home, pricing, found.items)
+            proposals, table = [whole.proposal], whole.table()
+            notes = [*whole.notes, *configs.refusal_of(home, evidence)]
+        for note in notes:
+            tell("note", note)
+        if not proposals:
+            fail("no pool has pods with requests to go by. Start from manifests/examples instead.")
+        if not namespace:
+            proposals.insert(0, configs.namespace_for_buffers())
+        typer.echo(table if output == "table" else PROPOSAL_FORMATS[output](proposals), nl=False)
 
     with_client(show, kubeconfig, context)

@@ -1,13 +1,11 @@
-"""The first BufferConfigs for each pool, from the pods that run there now."""
+"""BufferConfigs for each pool, sized by the pods that run there now."""
 
 import itertools
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 
 from bufferop.api.spec import Pricing
-from bufferop.cache.state import ClusterState
 from bufferop.cli.commands.recommend import placement, sizes, spare_nodes
 from bufferop.cli.commands.recommend.buffer import Buffer
 from bufferop.cli.commands.recommend.domains import domains_of
@@ -39,6 +37,14 @@ def namespace_for_buffers() -> Proposal:
     )
 
 
+def refusal_of(namespace: str, evidence: Evidence) -> Iterator[str]:
+    if not evidence.cluster.policy.allows_namespace(namespace):
+        yield (
+            f"The operator's --allowed-namespaces leaves out {namespace}, so a config there would"
+            " get no placeholders. Choose another namespace with -n."
+        )
+
+
 def recommend(
     evidence: Evidence,
     namespace: str,
@@ -57,17 +63,13 @@ def recommend(
         found.notes += _left_out(pool, buffers)
         found.notes += [note for buffer in buffers for note in buffer.notes]
         ours = {(namespace, name) for name in taken}
-        found.notes += _overlapping(pool, evidence.cluster, ours) if buffers else []
+        found.notes += _overlapping(pool, evidence, ours) if buffers else []
     found.notes += empty_pools(evidence, [pool_label] if pool_label else POOL_LABELS)
     if pricing is not None:
         for buffer in found.items:
             write_pricing(buffer, pricing)
         found.notes += unused_prices(found.items, pricing)
-    if found.items and not evidence.cluster.policy.allows_namespace(namespace):
-        found.notes.append(
-            f"The operator's --allowed-namespaces leaves out {namespace}, so these configs would"
-            " get no placeholders. Choose another namespace with -n."
-        )
+    found.notes += refusal_of(namespace, evidence)
     return found
 
 
@@ -75,8 +77,6 @@ def _buffers_of(
     pool: NodePool, evidence: Evidence, namespace: str, taken: set[str]
 ) -> list[Buffer]:
     parts = parts_of(pool)
-    if parts and sizes.suits_adaptive(pool.pods, evidence.now):
-        parts = [Part({}, pool.pods)]
     buffers = []
     for part in parts:
         proposal = Proposal.of_config(namespace, _name(pool, part, taken), {})
@@ -89,7 +89,7 @@ def _buffers_of(
 def _write(buffer: Buffer, part: Part, evidence: Evidence, *, is_alone: bool) -> None:
     labels = placement.narrowing_labels(buffer)
     domains = domains_of(buffer, placement.nodes_for(buffer, labels))
-    followed = workload_to_follow(buffer, domains, evidence) if buffer.shape else None
+    followed = workload_to_follow(buffer, domains, evidence)
     need = sizes.fixed_need(buffer, evidence)
     if not followed and (spares := spare_nodes.spares_in_place_of(buffer, need, domains)):
         spare_nodes.write_spares(buffer, spares, domains, labels, evidence.cluster.pods)
@@ -98,9 +98,7 @@ def _write(buffer: Buffer, part: Part, evidence: Evidence, *, is_alone: bool) ->
 
     if followed:
         write_workload(buffer, followed)
-    if not buffer.shape:
-        sizes.write_adaptive(buffer, domains, evidence)
-    elif hpa := followed and evidence.hpa_of(followed):
+    if hpa := followed and evidence.hpa_of(followed):
         sizes.write_for_hpa(buffer, domains, hpa)
     elif is_alone:
         sizes.write_auto(buffer, domains, evidence)
@@ -144,9 +142,10 @@ def _left_out(pool: NodePool, buffers: Collection[Buffer]) -> Iterator[str]:
 
 
 def _overlapping(
-    pool: NodePool, cluster: ClusterState, ours: Collection[tuple[str, str]]
+    pool: NodePool, evidence: Evidence, ours: Collection[tuple[str, str]]
 ) -> Iterator[str]:
-    for key, memory in sorted(cluster.memories(datetime.now(UTC)).items()):
+    cluster = evidence.cluster
+    for key, memory in sorted(cluster.memories(evidence.now).items()):
         config, groups = memory.config, memory.groups
         scopes = [group.template.scope for group in groups.values() if group.can_have_pods]
         overlaps = any(scope.admits(node) for scope in scopes for node in pool.nodes)

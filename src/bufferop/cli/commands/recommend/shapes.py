@@ -43,7 +43,6 @@ def parts_of(pool: NodePool) -> list[Part]:
 
 
 def write_shape(buffer: Buffer, part: Part) -> None:
-    if buffer.shape:
-        why = f"This shape covers {buffer.percent}% of the pool's pods ({len(buffer.pods)})"
-        why += ", which the smaller one does not." if "large" in part.traits else "."
-        buffer.write("placeholderPod.resources", {"requests": quantities(buffer.shape)}, why)
+    why = f"This shape covers {buffer.percent}% of the pool's pods ({len(buffer.pods)})"
+    why += ", which the smaller one does not." if "large" in part.traits else "."
+    buffer.write("placeholderPod.resources", {"requests": quantities(buffer.shape)}, why)

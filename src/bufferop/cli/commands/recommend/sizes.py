@@ -1,12 +1,10 @@
 """Choosing a strategy for buffer pods, and its figures."""
 
-from collections.abc import Sequence
-from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from bufferop.api.sizing import MAX_BUFFER_PODS
 from bufferop.cli.commands.recommend.autoscaling import Hpa, scaling
-from bufferop.cli.commands.recommend.buffer import Buffer, is_bare
+from bufferop.cli.commands.recommend.buffer import Buffer
 from bufferop.cli.commands.recommend.domains import Domains
 from bufferop.cli.commands.recommend.evidence import Evidence
 from bufferop.cli.output.text import counted
@@ -19,9 +17,6 @@ from bufferop.status.lint import most_plausible_pods
 _PERCENT = 10
 _WORKLOAD_PERCENT = 25
 _SMALLEST_CAP = 10
-# The adaptive strategy itself takes a pod that runs for longer than this for one that lasts.
-_BRIEF = timedelta(hours=6)
-_FEWEST_TO_LEARN_FROM = 10
 
 
 class Need(NamedTuple):
@@ -29,19 +24,6 @@ class Need(NamedTuple):
 
     pods: int
     why: str
-
-
-def brief_pods(pods: Sequence[Pod], now: datetime) -> int:
-    """A young replica is no sign of turnover, as a rollout makes all of them young."""
-    return sum(
-        now - pod.created < _BRIEF and (pod.owner_kind == "Job" or is_bare(pod)) for pod in pods
-    )
-
-
-def suits_adaptive(pods: Sequence[Pod], now: datetime) -> bool:
-    """In replays it beat the best fixed size on jobs and sessions, and lost on lasting services."""
-    brief = brief_pods(pods, now)
-    return brief >= _FEWEST_TO_LEARN_FROM and 2 * brief > len(pods)
 
 
 def fixed_need(buffer: Buffer, evidence: Evidence) -> Need:
@@ -59,11 +41,7 @@ def write_fixed(buffer: Buffer, domains: Domains, need: Need) -> None:
 
 
 def write_auto(buffer: Buffer, domains: Domains, evidence: Evidence) -> None:
-    why = (
-        f"Keep {_PERCENT}% free as the load changes. Strategy adaptive pays off only where many"
-        " brief pods come and go."
-    )
-    buffer.write("bufferPods.strategy", "auto", why)
+    buffer.write("bufferPods.strategy", "auto", f"Keep {_PERCENT}% free as the load changes.")
     buffer.write("bufferPods.auto.watermark", _PERCENT)
     growth = sum(
         _in_buffer_pods(buffer, pods[0], max(0, hpa.most - len(pods)))
@@ -76,21 +54,6 @@ def write_auto(buffer: Buffer, domains: Domains, evidence: Evidence) -> None:
         f"A cap on the cost: a quarter of the {counted(peak, 'pod')} {basis}, or {_SMALLEST_CAP}.",
     )
     _write_range(buffer, domains, "auto", _hpa_step(buffer, evidence), most)
-
-
-def write_adaptive(buffer: Buffer, domains: Domains, evidence: Evidence) -> None:
-    why = (
-        f"{brief_pods(buffer.pods, evidence.now)} of the pods are Jobs' or bare pods from the last"
-        " 6 hours. For pods that come and go, a buffer that learns its shape and size costs less"
-        " than a fixed one. It aims to start 95% at once, and learns for a day and 100 starts."
-        " For rare, sudden bursts, use a fixed number."
-    )
-    buffer.write("bufferPods.strategy", "adaptive", why)
-    most = Need(
-        max(_SMALLEST_CAP, divide_rounding_up(len(buffer.pods), 2)),
-        f"A cap on the cost: half of the pods that run now, or {_SMALLEST_CAP}.",
-    )
-    _write_range(buffer, domains, "adaptive", _hpa_step(buffer, evidence), most)
 
 
 def write_for_hpa(buffer: Buffer, domains: Domains, hpa: Hpa) -> None:
