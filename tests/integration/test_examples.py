@@ -116,6 +116,22 @@ async def test_zone_loss(cluster):
     assert [each["domain"] for each in (await config.status())["groups"]] == ["a", "b", "c"]
 
 
+async def test_whole_cluster(cluster):
+    await cluster.add_nodes(1)
+    await cluster.add_pod("web", cpu="2")
+    await eventually(lambda: cluster.running(Role.WORKLOAD), equals=1)
+    config = await apply(cluster, "whole-cluster")
+
+    async def has_learned_a_shape():
+        return (await config.status()).get("adaptive", {}).get("shapes")
+
+    await eventually(has_learned_a_shape)
+    assert config.pods == []
+
+    await cluster.patch(objects.path_of(config.manifest), {"spec": {"observeOnly": False}})
+    await eventually(lambda: cluster.running(Role.BUFFER))
+
+
 async def test_adaptive(cluster):
     await cluster.add_nodes(1)
     await cluster.add_pod("web", cpu="2")

@@ -209,6 +209,25 @@ def test_configs_together_are_one_result(tmp_path):
     assert (both["name"], round(both["bufferCoreHours"])) == ("a + b", 4)
 
 
+def test_a_config_that_observes_is_replayed_as_live_and_a_budget_is_kept(tmp_path):
+    # The buffer takes a node, which costs 8 an hour at --price, until a pod comes after 9 hours.
+    trace = "created,deleted,cpu,memory\n,36000,8,1Gi\n32400,36000,1,1Gi\n"
+    pricing = {"perHour": {"cpu": 0.001}, "monthlyBudget": 24}
+    configs = [
+        manifest(specs.fixed(1) | {"observeOnly": True}, "watched"),
+        manifest(specs.fixed(1) | {"pricing": pricing}, "poor"),
+    ]
+    report = reported(tmp_path, "--price=cpu=1", configs=configs, trace=trace)
+    watched, poor, none = report["results"]
+    assert (watched["instantStartPercent"], poor["instantStartPercent"]) == (100, 0)
+    assert 16 < poor["cost"] - none["cost"] <= 24
+    notes = " ".join(report["notes"])
+    assert ("observeOnly is set: watched." in notes, "unspent: poor (24.00)." in notes) == (
+        True,
+        True,
+    )
+
+
 def test_a_replay_that_reaches_the_node_cap_says_so_and_gets_no_advice(tmp_path):
     with patch("bufferop.simulation.replay.MAX_NODES", 3):
         report = reported(

@@ -138,9 +138,23 @@ def test_a_config_that_selects_no_pool_goes_to_the_busiest_that_suits_it(spec, p
     assert (held, f"a replay puts them in {pool};" in warning) == ([pool], True)
 
 
-def test_a_config_that_learns_its_shapes_is_left_to_find_its_pools():
-    made, problems = candidate({"bufferPods": {"strategy": "adaptive", "number": 0}})
-    assert (made.pools, made.specs[0].placeholder_pod, problems) == ({*NODES}, None, [])
+@pytest.mark.parametrize(
+    ("pod_spec", "adaptive", "pools"),
+    [
+        ({}, {}, ["arm", "general"]),
+        ({"nodeSelector": {GROUP: "arm"}}, {}, ["arm"]),
+        ({}, {"learnPlacement": False}, ["general"]),
+    ],
+)
+def test_a_config_that_learns_its_shapes_finds_the_pools_that_it_may(pod_spec, adaptive, pools):
+    spec = {
+        "bufferPods": {"strategy": "adaptive", "adaptive": adaptive},
+        "placeholderPod": pod_spec,
+    }
+    times = range(600, 4 * HOUR, 1800)
+    pods = [pod(name, at, at + 300) for name in ("general", "arm") for at in times]
+    run = replay(Scenario(Trace(pods), POOLS, 180), *candidate(spec)[0].specs)
+    assert [name for name, each in run.pools.items() if each.buffer_core_hours] == pools
 
 
 @pytest.mark.parametrize(

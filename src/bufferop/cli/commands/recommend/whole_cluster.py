@@ -85,7 +85,7 @@ def _write_pricing(proposal: Proposal, pricing: Pricing | None, nodes: list[Node
     )
     offered = {name for node in nodes for name, amount in node.allocatable.items() if amount}
     if free := sorted(name for name in offered - pricing.per_hour.keys() if name.endswith("/gpu")):
-        yield f"No price is known for {some(free)}, so the budget leaves that out. Add it to --price."
+        yield f"No price is known for {some(free)}, so the budget omits that. Add it to --price."
 
 
 def _what_is_not_learned(by_pool: Sequence[Buffer]) -> Iterator[str]:

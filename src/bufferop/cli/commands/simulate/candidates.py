@@ -33,12 +33,17 @@ class Candidate:
     """Of its buffer pods by pool, where they are given."""
     pools: frozenset[str] = frozenset()
     """Those that a config keeps room in, if the trace has several."""
+    observed: tuple[str, ...] = ()
+    """The names of its configs that only observe in a cluster, and are live here."""
 
 
 NO_BUFFER = Candidate("no buffer", "none")
 
 
-def candidate_of(valid: ValidConfig, layout: Layout) -> tuple[Candidate, list[Problem]]:
+def candidate_of(
+    valid: ValidConfig, layout: Layout, price: Pricing | None = None
+) -> tuple[Candidate, list[Problem]]:
+    """A budget is spent at `price`, if that is given, as the costs are shown at it."""
     document, shape = valid.document, _shape_of(valid.spec)
     placed = Placed(valid, shape, layout)
     spec, problems = placed.spec, placed.problems
@@ -49,6 +54,9 @@ def candidate_of(valid: ValidConfig, layout: Layout) -> tuple[Candidate, list[Pr
         )
         return NO_BUFFER, [*problems, document.problem(("spec", "bufferPods", "workload"), problem)]
     drop(spec, ("bufferPods", "workload"))
+    observed = (document.name,) if drop(spec, ("observeOnly",)) else ()
+    if price and any(price.per_hour.values()) and "pricing" in spec:
+        spec["pricing"] |= price.manifest()
     shapes = {
         pool: shape
         for pool in placed.buffer_pools
@@ -60,15 +68,16 @@ def candidate_of(valid: ValidConfig, layout: Layout) -> tuple[Candidate, list[Pr
     if any(each.severity == "error" for each in problems):
         return NO_BUFFER, problems
     specs, pools = (Spec.model_validate(spec),), frozenset(placed.pools)
-    given = shapes if shape else {}
-    return Candidate(document.name, "config", specs, valid.spec.pricing, given, pools), problems
+    given, pricing = shapes if shape else {}, valid.spec.pricing
+    return Candidate(document.name, "config", specs, pricing, given, pools, observed), problems
 
 
 def combined(configs: Sequence[Candidate]) -> Candidate:
     specs = tuple(spec for each in configs for spec in each.specs)
     pricing = next((each.pricing for each in configs if each.pricing), None)
     name = " + ".join(each.name for each in configs)
-    return Candidate(name, "config", specs, pricing, _first_shapes(configs))
+    observed = tuple(name for each in configs for name in each.observed)
+    return Candidate(name, "config", specs, pricing, _first_shapes(configs), observed=observed)
 
 
 def with_pools_joined(configs: Sequence[Candidate], layout: Layout) -> list[Candidate]:
@@ -106,7 +115,7 @@ def sweeps(configs: Sequence[Candidate], layout: Layout) -> list[list[Candidate]
         specs = tuple(spec_in(pool, pods) for pool in sorted(shapes))
         return Candidate(f"{kind} {size}", kind, specs, shapes=shapes)
 
-    auto = {"strategy": "auto", "number": 0, "max": MAX_BUFFER_PODS}
+    auto = {"strategy": "auto", "max": MAX_BUFFER_PODS}
     return [
         [candidate("fixed", size, number=size) for size in _FIXED_SIZES],
         [candidate("watermark", each, **auto, auto={"watermark": each}) for each in _WATERMARKS],

@@ -85,6 +85,9 @@ def simulate(
 ) -> None:
     """Replay a trace of pods against configs. It needs no cluster.
 
+    A config with observeOnly is replayed as if it were live, and one with a monthlyBudget keeps to
+    that.
+
     \b
     Examples:
       bufferop simulate --trace example:daily --node cpu=16,memory=64Gi --sweep
@@ -117,7 +120,7 @@ def simulate(
         )
     trace = inputs.trace_in(trace_name)
     layout = layout_of(replace(trace, start=start or trace.start), nodes, MAX_NODES)
-    configs = inputs.configs_in(sources, recursive, layout)
+    configs = inputs.configs_in(sources, recursive, layout, pricing)
     if together and not configs:
         raise typer.BadParameter("name the configs with -f", param_hint="--together")
     configs = (

@@ -2,6 +2,7 @@
 
 import typer
 
+from bufferop.api.spec import Pricing
 from bufferop.cli.commands.simulate.candidates import Candidate, candidate_of
 from bufferop.cli.commands.simulate.layout import Layout
 from bufferop.cli.flags.values import pairs
@@ -46,11 +47,13 @@ def _node_in(text: str) -> dict[str, str]:
     return given
 
 
-def configs_in(sources: list[str], recursive: bool, layout: Layout) -> list[Candidate]:
+def configs_in(
+    sources: list[str], recursive: bool, layout: Layout, price: Pricing | None
+) -> list[Candidate]:
     if not sources:
         return []
     checked = validate_configs(read_files(sources, recursive=recursive))
-    made = [candidate_of(valid, layout) for valid in checked.configs]
+    made = [candidate_of(valid, layout, price) for valid in checked.configs]
     stop_at_errors([*checked.problems, *(each for _, problems in made for each in problems)])
     return [candidate for candidate, _ in made]
 

@@ -11,6 +11,7 @@ from bufferop.cli.output.text import counted
 from bufferop.cluster.quantity import MEMORY, TINY_MEMORY
 from bufferop.simulation.scenario import Scenario
 from bufferop.simulation.trace import A_MONDAY, Trace
+from bufferop.status.statistics import money
 
 _HOUR = 3600
 _DAY = 24 * _HOUR
@@ -25,6 +26,7 @@ def notes_on(scenario: Scenario, played: list[Played], oversized: int) -> list[s
         *_on_constraints(scenario),
         *_on_length(scenario),
         *_on_configs(scenario, played),
+        *_on_spending(scenario, played),
     ]
 
 
@@ -91,6 +93,23 @@ def _on_configs(scenario: Scenario, played: list[Played]) -> Iterator[str]:
             f"With no buffer, {counted(never_started, 'pod')} ended before a node came."
             " Such a pod has missed, and its wait is cut short."
         )
+
+
+def _on_spending(scenario: Scenario, played: list[Played]) -> Iterator[str]:
+    if observed := [name for each in played for name in each.candidate.observed]:
+        yield f"Replayed as if live, although observeOnly is set: {', '.join(observed)}."
+    budgets = [
+        f"{each.candidate.name} ({money(spec.pricing.monthly_budget, spec.pricing.currency)})"
+        for each in played
+        for spec in each.candidate.specs
+        if spec.pricing and spec.pricing.monthly_budget is not None
+    ]
+    if budgets:
+        shorter = (
+            " The trace is shorter than 30 days, so a month's budget may be spent in it, and the"
+            " cost per month may then be above the budget."
+        ) * (scenario.trace.length < 30 * _DAY)
+        yield f"Kept to a monthlyBudget that starts unspent: {', '.join(budgets)}.{shorter}"
 
 
 def _on_dates(scenario: Scenario, schedules: Iterable[Schedule]) -> Iterator[str]:

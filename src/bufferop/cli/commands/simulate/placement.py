@@ -68,7 +68,8 @@ class Placed:
         given = (spec.pod.buffer_pod or spec.pod).manifest()
         path = ("placeholderPod", *["bufferPod"] * bool(spec.pod.buffer_pod))
         selected = self._selected(given, path)
-        if selected is None and spec.learns_shapes:
+        stays = value_at(self.spec, ("bufferPods", "adaptive", "learnPlacement")) is False
+        if selected is None and spec.learns_shapes and not stays:
             self.pools.update(self._layout.pools)
             return
         self.buffer_pools = selected or [self._busiest(shape, "buffer pods")]
