@@ -74,14 +74,17 @@ def _write_pricing(proposal: Proposal, pricing: Pricing | None, nodes: list[Node
             " prices such as --price cpu=0.04,memory=0.005."
         )
         return
-    budget = float(f"{max(sum(costs) * _BUDGET_PERCENT / 100, 1.05 * min(costs)):.2g}")
+    share = sum(costs) * _BUDGET_PERCENT / 100
+    # The margin keeps rounding to two digits from going below the node's cost.
+    one_node = 1.05 * min(costs)
+    budget = float(f"{max(share, one_node):.2g}")
+    basis = f"about {_BUDGET_PERCENT}% of that" if share > one_node else "enough for one more"
     proposal.manifest["spec"]["pricing"]["monthlyBudget"] = (
         int(budget) if budget.is_integer() else budget
     )
     proposal.comments["spec", "pricing", "monthlyBudget"] = (
-        f"The most that it may add to the bill in 30 days. This is about {_BUDGET_PERCENT}% of the"
-        f" {money(sum(costs), pricing.currency)} a month that the nodes cost now, and at least one"
-        " node."
+        "The most that it may add to the bill in 30 days. The nodes now cost"
+        f" {money(sum(costs), pricing.currency)} a month, and this is {basis}."
     )
     offered = {name for node in nodes for name, amount in node.allocatable.items() if amount}
     if free := sorted(name for name in offered - pricing.per_hour.keys() if name.endswith("/gpu")):
