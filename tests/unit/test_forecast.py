@@ -238,3 +238,22 @@ def test_a_new_adaptive_buffer_is_sized_from_the_pods_that_run_as_the_operator_d
     world.converge()
 
     assert sum(group.create for group in item.groups) == len(world.having(Role.BUFFER)) > 0
+
+
+def test_a_new_adaptive_config_shows_what_it_starts_with_and_how_far_it_may_grow():
+    spec = {"bufferPods": {"strategy": "adaptive", "max": 50}}
+    world = world_of(spec, 4, 4, 4, 4)
+    item = forecast(world, spec, installed=False)
+    watching = forecast(world, spec | {"observeOnly": True}, installed=False)
+    world.converge()
+
+    assert item.groups[0].create == len(world.having(Role.BUFFER)) > 0
+    assert item.learns_up_to == 50
+    assert (watching.groups[0].create, watching.groups[0].would_hold) == (0, item.groups[0].create)
+
+
+def test_other_prices_leave_the_budget_in_force():
+    spec = specs.fixed(2) | {"pricing": {"perHour": {"cpu": 1e-9}, "monthlyBudget": 0.1}}
+    item = forecast(world_of(spec, 12), spec, installed=False)
+
+    assert (item.budget.exhausted, item.groups[0].create) == (True, 0)

@@ -185,3 +185,21 @@ def test_a_window_that_opens_again_before_it_ends_has_no_end():
 )
 def test_a_span_has_two_units_at_most(seconds, words):
     assert span(timedelta(seconds=seconds)) == words
+
+
+def test_an_observer_shows_its_size_both_shares_its_cost_and_its_budget():
+    pricing = {"perHour": {"cpu": 0.1}, "currency": "USD", "monthlyBudget": 500}
+    world = World(specs.fixed(3) | {"observeOnly": True, "pricing": pricing}, records.node("a", 10))
+    status = world.plan().status
+    seen = {"starts": 200, "instant_percent": 96.5, "actual_instant_percent": 80}
+    world.status = status.model_copy(update={"observed": status.observed.model_copy(update=seen)})
+
+    text = shown(world)
+
+    for words in (
+        "would hold 3 (1 cpu, 1Gi memory each)",
+        "96.5% would have started at once, and 80.0% did, of 200 pods",
+        "about 730.00 USD a month for added nodes",
+        "0.00 of 500.00 USD would have been spent",
+    ):
+        assert words in text

@@ -165,6 +165,20 @@ def test_a_suspended_buffer_is_no_buffer():
     assert (verdict.reason, verdict.fix.spec) == ("NoBuffer", {"suspend": False})
 
 
+def test_a_buffer_that_only_observes_is_told_to_go_live():
+    verdict = verdict_on(filled(buffer(2) | {"observeOnly": True}, node()), web())
+
+    assert (verdict.reason, verdict.fix.spec) == ("NoBuffer", {"observeOnly": False})
+
+
+def test_a_spent_budget_is_named_before_any_size():
+    pricing = {"perHour": {"cpu": 1}, "monthlyBudget": 0}
+    verdict = verdict_on(filled(buffer(2) | {"pricing": pricing}, node()), web())
+
+    assert (verdict.reason, verdict.fix.spec) == ("NoBuffer", None)
+    assert "Raise pricing.monthlyBudget" in verdict.fix.message
+
+
 def test_a_taint_that_the_pod_does_not_tolerate_is_named():
     world = filled(buffer(0), node(taints=(Taint("gpu", "NoSchedule", ""),)))
 

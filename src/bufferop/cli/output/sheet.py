@@ -92,6 +92,10 @@ class Sheet:
         if budget is not None:
             spent = f"{money(budget.spent, None)} of {money(budget.monthly_budget, currency)}"
             self.row("budget", f"{spent} {'would have been ' * observes}spent in the last 30 days")
+            if (cost := budget.unlimited_per_month or 0) > budget.monthly_budget:
+                self.row(
+                    "", f"without it, the buffer would cost about {money(cost, currency)} a month"
+                )
 
     def findings(self, findings: Iterable[FindingReport]) -> None:
         for each in findings:

@@ -105,6 +105,8 @@ class _Edit:
         self.pricing = pricing
         self.before: Plan | None = None
         self.groups_at_first: Groups = {}
+        self._at_first = Status()
+        """The dry run edits the spec, after which the accounts start anew."""
         self._spec = spec
         self._snapshot = cluster.snapshot
         self._old = cluster.installed.get(key)
@@ -126,6 +128,7 @@ class _Edit:
         self.progress = Progress(cluster.memory(_with(config, pricing=pricing), status, now))
 
     def begin(self, first: Plan) -> None:
+        self._at_first = first.status
         self.groups_at_first = {**first.unheld, **{k: e.group for k, e in first.groups.items()}}
         off = {"wanted": 0, "target": 0, "cooldown": None, "explanation": "Switched off."}
         off["would_hold"] = None
@@ -184,13 +187,14 @@ class _Edit:
         errors = [each for each in last.findings if each.reason.severity == "error"]
         warnings = [each for each in last.findings if each.reason.severity == "warning"]
         unfilled = [*refusal, *self._backend, *_without_node(last, snapshot)]
-        choice = karpenters_choice(last, new_nodes, snapshot)
+        choice, learned = karpenters_choice(last, new_nodes, snapshot), last.status.adaptive
         return BufferForecast(
             namespace=progress.memory.config.namespace,
             name=progress.memory.config.name,
             action=self._action,
             valid=not errors,
             groups=list(self._groups.values()),
+            learns_up_to=self._spec.buffer_pods.max if learned and learned.learning else None,
             extra_nodes=len(new_nodes),
             freed_nodes=sum(snapshot.info(name).is_empty for name in left),
             pods_without_node=sum(member.health is Health.UNSCHEDULED for member in members),
@@ -198,8 +202,8 @@ class _Edit:
             cost=cost_forecast(self.before, last, new_nodes, choice, pricing, snapshot, now)
             if pricing
             else None,
-            observed=observed_of(last.status),
-            budget=budget_of(last.status),
+            observed=observed_of(self._at_first),
+            budget=budget_of(self._at_first),
             pre_pull=pre_pull_of(last.status),
             windows=windows_of(progress.memory.config, snapshot, now),
             findings=finding_reports([*errors, *unfilled, *warnings, *unpriced(last, pricing)]),

@@ -36,6 +36,10 @@ def _add_buffer(sheet: Sheet, buffer: BufferForecast, now: datetime) -> None:
     for group in buffer.groups:
         if not (group.is_idle and len(buffer.groups) > 1):
             _add_group(sheet, group, now)
+    if buffer.valid and buffer.learns_up_to is not None:
+        follows = "this is only its start; it follows the pods that come"
+        bound = ", and no budget bounds its cost" * (not (buffer.budget or buffer.observed))
+        sheet.row("learning", f"{follows}, up to {counted(buffer.learns_up_to, 'pod')}{bound}")
     currency = buffer.cost.currency if buffer.cost else None
     sheet.observed(buffer.observed, currency, now)
     if buffer.valid and not (buffer.observed and buffer.cost):

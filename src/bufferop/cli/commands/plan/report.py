@@ -94,6 +94,9 @@ class BufferForecast(Report, kw_only=True):
     """Whether the operator would carry it out."""
     groups: list[GroupForecast]
     """The placeholders that are sized together."""
+    learns_up_to: int | None = None
+    """For an adaptive buffer that is still learning, its bufferPods.max. The groups are then only
+    what it starts with, going by the pods that run now."""
     extra_nodes: int | None
     """An estimate of the nodes that the config adds."""
     freed_nodes: int | None
