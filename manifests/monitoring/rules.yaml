@@ -119,3 +119,15 @@ groups:
           summary: No replica of bufferop leads, or none is scraped.
           description: Without a leader, preempted placeholders are not replaced.
           runbook: docs/operate/monitoring.md#bufferoperatornoleader
+
+      - alert: BufferBudgetSpent
+        expr: |-
+          max by (config_namespace, config) (
+            last_over_time(buffer_operator_condition{condition="Effective", reason="BudgetSpent"}[3m])
+          )
+        labels:
+          severity: warning
+        annotations:
+          summary: A buffer has spent its budget.
+          description: '{{ $labels.config_namespace }}/{{ $labels.config }} holds no room, so pods wait for nodes.'
+          runbook: docs/operate/monitoring.md#bufferbudgetspent
