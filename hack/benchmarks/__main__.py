@@ -6,7 +6,7 @@ from pathlib import Path
 import structlog
 
 from bufferop.cli.lifecycle import run_until_signalled
-from hack.benchmarks import adaptive, agreement, burst, evictions, large, peer, pools, scale
+from hack.benchmarks import adaptive, agreement, budget, burst, evictions, large, peer, pools, scale
 
 BENCHMARKS = {
     "burst": burst.run,
@@ -16,6 +16,7 @@ BENCHMARKS = {
     "stalls": large.stalls,
     "edits": large.edits,
     "adaptive": adaptive.run,
+    "budget": budget.run,
     "pools": pools.run,
     "agreement": agreement.run,
     "evictions": evictions.run,

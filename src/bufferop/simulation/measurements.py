@@ -9,6 +9,7 @@ from typing import Self
 from msgspec import Struct
 
 from bufferop.adaptive.starts import Start
+from bufferop.api.status import Status
 from bufferop.cluster.node import Node
 from bufferop.cluster.pod import FullPod, Role
 from bufferop.cluster.quantity import CPU, Resources
@@ -64,6 +65,8 @@ class Measurements:
         self.timeline = Timeline()
         self.pools: Mapping[str, Measurements] = {}
         """Those that this is the sum of, by name."""
+        self.statuses: list[Status] = []
+        """Of each config at the end, with its budget and what it observed."""
         self._node_cores = node[CPU] / 1000
         self._warmup, self._length = warmup, length
         self._now = 0.0

@@ -98,7 +98,9 @@ class _Replay:
         for pending in cluster.scheduler.pending():
             for pod in pending:
                 cluster.delete(pod.uid)
-        return Measurements.sum_of(self._measured)
+        total = Measurements.sum_of(self._measured)
+        total.statuses = [each.status for each in self._operators]
+        return total
 
     def _events(self) -> list[tuple[float, _Event, int]]:
         events = []

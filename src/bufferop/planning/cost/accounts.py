@@ -90,7 +90,7 @@ class Accounts:
             last = Status(groups=list(self._unlimited.sizes.values()))
             self._unlimited.resize(config, sized(last), now)
             yield from self._unlimited.count_nodes(config, self._meter.charged, time, is_off=False)
-            self._meter.scopes = self._unlimited.scopes
+            self._meter.scopes, self._meter.boot = self._unlimited.scopes, self._unlimited.boot
         if self._observed:
             yield from self._observed.count_nodes(config, (), time, is_off=self._is_spent)
         dues = (each.due for each in (self._observed, self._unlimited) if each)
@@ -179,8 +179,7 @@ class Accounts:
         pods = [*self._snapshot.owned_by(config.namespace, config.uid), *self.virtual_pods]
         if self._pricing is None:
             return last.per_month if pods else 0
-        boot = self._unlimited.boot if self._unlimited else 0
-        rate = self._meter.per_month(pods, self._pricing, boot, now.timestamp())
+        rate = self._meter.per_month(pods, self._pricing, now.timestamp())
         self.due = min(self.due, self._meter.due)
         return rate
 

@@ -8,7 +8,7 @@ Take nodes of 8 cores, three of them full and one with 3 cores free. Of 6 buffer
 one fits there and five need two more nodes. Those would take the next 16 cores of pods that wait.
 """
 
-from collections.abc import Iterable
+from bisect import bisect_right
 from dataclasses import dataclass
 from math import inf
 
@@ -28,20 +28,22 @@ class NodeCount:
 
     def __init__(self) -> None:
         self._ready_at: list[float] = []
+        """In order."""
         self._unneeded_since: list[float] = []
         """Of the last nodes, the very last first."""
         self._added_at = -inf
 
     def ready(self, now: float) -> int:
-        return sum(time <= now for time in self._ready_at)
+        return bisect_right(self._ready_at, now)
 
     def due(self, now: float) -> float:
         """When the count changes next."""
-        return min([self._next_removal, *(time for time in self._ready_at if time > now)])
+        ready = self.ready(now)
+        return min([self._next_removal, *self._ready_at[ready : ready + 1]])
 
     def follow(self, needed: int, boot: float, now: float, *, shrinks: bool = True) -> None:
         if (missing := needed - len(self._ready_at)) > 0:
-            self._ready_at += [now + boot] * missing
+            self._ready_at += [max([now + boot, *self._ready_at[-1:]])] * missing
             self._added_at = now
         unneeded = (len(self._ready_at) - needed) * shrinks
         self._unneeded_since = (self._unneeded_since + [now] * unneeded)[:unneeded]
@@ -85,7 +87,7 @@ class PoolModel:
 
     def place_for(self, requests: Resources) -> int:
         """The index of the first awaited node with room, which may be one more than there are."""
-        indexes: Iterable[int] = range(len(self.awaited))[-_OPEN_NODES:]
+        indexes = range(len(self.awaited))[-_OPEN_NODES:]
         fitting = (at for at in indexes if not insufficient(requests, self.awaited[at].room))
         return next(fitting, len(self.awaited))
 

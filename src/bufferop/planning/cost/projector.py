@@ -10,7 +10,6 @@ from collections.abc import Collection, Iterator
 from datetime import datetime
 from itertools import chain
 from math import ceil, inf
-from statistics import median
 from typing import NamedTuple
 
 from bufferop.adaptive.starts import Start
@@ -73,7 +72,9 @@ class Projector:
 
     @property
     def boot(self) -> float:
-        return median(self._boots or [_USUAL_BOOT])
+        """The upper quartile: a pod that comes while a node is on its way sees only a part."""
+        times = sorted(self._boots) or [_USUAL_BOOT]
+        return times[len(times) * 3 // 4]
 
     def resize(self, config: BufferConfig, groups: Groups, now: datetime) -> None:
         sizes, self.due = {}, inf

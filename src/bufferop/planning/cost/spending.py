@@ -20,6 +20,8 @@ _WORTH_STARTING, _LEAST_SHARE = 3600.0, 0.01
 
 # An adaptive buffer spends this share of its budget evenly, and the rest where it is needed.
 _STEADY_SHARE = 0.85
+# Of what quiet days have left unspent. The rest allows for those days dropping out of the 30.
+_SAVINGS_SHARE = 0.7
 _FREE_LEAD = 0.2
 _STEEPNESS = 4
 _STEPS_PER_DOUBLING = 4
@@ -55,12 +57,14 @@ def markup(budget: float, days: list[float], goal_per_month: float, now: datetim
 
     A budget of 300 allows 8.5 a day, with a margin of 45. After 40 in two days the lead is 23, or
     0.51 of the margin, and the markup is ((1 - 0.2) / (1 - 0.51)) ^ 4 = 7. A goal that costs less
-    than 8.5 a day has its own cost as the allowance, and so a wider margin.
+    than 8.5 a day has its own cost as the allowance, and so a wider margin. Most of what
+    the 30 days have left unspent of their allowances widens it too.
     """
     allowance = min(_STEADY_SHARE * budget / BUDGET_DAYS, goal_per_month * DAY / MONTH)
     margin, today = budget - BUDGET_DAYS * allowance, now.timestamp() % DAY / DAY
-    leads = (spent - allowance * (today + age) for age, spent in enumerate(accumulate(days)))
-    share = max(leads, default=0) / margin if margin else inf
+    leads = [spent - allowance * (today + age) for age, spent in enumerate(accumulate(days))]
+    margin += _SAVINGS_SHARE * max(0, -leads[-1])
+    share = max(leads) / margin if margin else inf
     if share >= 1:
         return MOST_MARKUP
     doublings = _STEEPNESS * log2((1 - _FREE_LEAD) / (1 - max(share, _FREE_LEAD)))

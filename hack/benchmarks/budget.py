@@ -1,0 +1,107 @@
+"""pricing.monthlyBudget and observeOnly, beside what the simulator measures.
+
+BUFFEROP_TRACES names the folder that has the production traces. A node costs 1 an hour, so costs
+are node-hours. They are for the whole trace, since a budget applies from the first day.
+"""
+
+import os
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+
+from bufferop.api.spec import HOURS_PER_MONTH, Spec
+from bufferop.api.status import BUDGET_DAYS
+from bufferop.simulation.autoscaler import Pool
+from bufferop.simulation.replay import MAX_NODES, Scenario, replay
+from bufferop.simulation.trace_file import read_trace
+from hack.benchmarks.measure import print_table
+
+NODE_CORES = {"sweeps": 64, "sessions": 32, "grid": 32}
+GOAL = {"bufferPods": {"strategy": "adaptive"}}
+FIXED_POD = {"resources": {"requests": {"cpu": "8", "memory": "32Gi"}}}
+FIXED_SIZES = (1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128)
+DAY = 86400
+
+
+async def run():
+    heading = ["Load", "Goal's cost", "As metered", "As projected", "Budget", "True cost"]
+    heading += ["Of the budget", "Week 3, of its part", "Instant", "Fixed, same bill", "No buffer"]
+    print_table("A budget of half the goal's cost", heading, *map(budget_row, NODE_CORES))
+    heading = ["Load", "Live share", "Observed share", "Live cost", "Observed cost", "Error"]
+    print_table("observeOnly beside a live run", heading, *map(observed_row, NODE_CORES))
+
+
+def budget_row(name):
+    """The budget is for 30 days, and the table has its part for the length of the trace."""
+    days, allowed = scenario(name).trace.length / DAY, cost(name, live(name)) / 2
+    run = play(name, GOAL, monthlyBudget=allowed * BUDGET_DAYS / days)
+    budget, bill = run.statuses[0].budget, cost(name, run)
+    third_week = budget.spending.days[max(0, int(days) - 20) : int(days) - 13]
+    return [
+        name,
+        f"{2 * allowed:,.0f}",
+        f"{live(name).statuses[0].budget.spent:,.0f}",
+        f"{total(name, budget.unlimited):,.0f}",
+        f"{allowed:,.0f}",
+        f"{bill:,.0f}",
+        f"{bill / allowed:.0%}",
+        f"{sum(third_week) / (allowed * 7 / days):.0%}",
+        f"{run.instant_percent:.1f}%",
+        f"{fixed_share(name, bill):.1f}%",
+        f"{fixed(name, 0).instant_percent:.1f}%",
+    ]
+
+
+def observed_row(name):
+    """Both shares are the operator's, in which a pod that is drained starts again."""
+    observed = play(name, GOAL | {"observeOnly": True}).statuses[0].observed
+    real, estimate = cost(name, live(name)), total(name, observed)
+    return [
+        name,
+        f"{live(name).statuses[0].budget.unlimited.actual_instant_percent:.1f}%",
+        f"{observed.instant_percent:.1f}%",
+        f"{real:,.0f}",
+        f"{estimate:,.0f}",
+        f"{estimate / real - 1:+.0%}",
+    ]
+
+
+def fixed_share(name, bill):
+    """Between two sizes, that of a buffer which has each for a part of the time."""
+    for sizes in pairwise((0, *FIXED_SIZES)):
+        below, above = (fixed(name, size) for size in sizes)
+        if (most := cost(name, above)) >= bill:
+            part = (bill - cost(name, below)) / (most - cost(name, below))
+            return below.instant_percent + part * (above.instant_percent - below.instant_percent)
+    return above.instant_percent
+
+
+def cost(name, run):
+    return run.node_hours - fixed(name, 0).node_hours
+
+
+def total(name, projection):
+    return projection.nodes_per_month * scenario(name).trace.length / 3600 / HOURS_PER_MONTH
+
+
+@cache
+def live(name):
+    """A budget that is never reached has the operator keep its accounts."""
+    return play(name, GOAL, monthlyBudget=10**9)
+
+
+@cache
+def fixed(name, size):
+    return play(name, {"bufferPods": {"number": size}, "placeholderPod": FIXED_POD})
+
+
+def play(name, spec, **budget):
+    pricing = {"perHour": {"cpu": 1 / NODE_CORES[name]}, **budget}
+    return replay(scenario(name), Spec.model_validate(spec | {"pricing": pricing}))
+
+
+@cache
+def scenario(name):
+    path, cores = Path(os.environ["BUFFEROP_TRACES"], f"{name}.csv"), NODE_CORES[name]
+    pool = Pool("replay", {"cpu": str(cores), "memory": f"{4 * cores}Gi"}, max_size=MAX_NODES)
+    return Scenario(read_trace(str(path), path.read_bytes()), pool, node_ready=180, seed=1)
