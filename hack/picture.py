@@ -65,6 +65,6 @@ async def take(pictures):
             save(done.stdout, int(columns), Path(path))
 
 
-arguments = sys.argv[1:] or ["80", ROOT / "docs/start/status.svg"]
+arguments = sys.argv[1:] or ["80", ROOT / "docs/operate/status.svg"]
 structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
 run_until_signalled(take(zip(arguments[::2], arguments[1::2], strict=True)))

@@ -57,7 +57,8 @@ def run(
         bool, option("--dry-run", "Log what would be done. Write nothing, not even the Lease.")
     ] = False,
     log_level: Annotated[
-        Literal["debug", "info", "warning", "error"], option("--log-level", "What to log.")
+        Literal["debug", "info", "warning", "error"],
+        option("--log-level", "What to log. debug adds each pod."),
     ] = "info",
     log_format: Annotated[
         Literal["auto", "json", "console"],
@@ -65,6 +66,18 @@ def run(
     ] = "auto",
 ) -> None:
     """Run the operator, in a cluster or against a kubeconfig.
+
+    The exit code is 0 after a signal. A missing kubeconfig, CRD, permission, namespace or port ends
+    the start with one line that says what to do. Logs go to standard error.
+
+    /healthz fails when a watch, a reconcile or the election is stuck far past its own timeouts, but
+    not when the API server is down. /readyz fails until the start-up checks have passed, and while
+    a new leader lists the cluster. A standby is ready.
+
+    To export a span for each reconcile and each of its requests, set OTEL_EXPORTER_OTLP_ENDPOINT.
+    OTEL_EXPORTER_OTLP_PROTOCOL is http/protobuf or `grpc`, OTEL_TRACES_EXPORTER is a list of
+    `otlp`, `console` and `none`, and the other standard variables apply. An unknown choice is
+    logged and ignored.
 
     \b
     Examples:

@@ -16,6 +16,13 @@ def validate(
 ) -> None:
     """Check BufferConfigs in files, with no cluster. Other kinds are passed over.
 
+    It prints every mistake with its file, line, field and fix. The exit code is 1 on an error, or
+    if there is no BufferConfig.
+
+    A config with no errors can get warnings: for settings with no effect, for windows that are over
+    or may not open when you expect, and for absurd amounts. Those are over 1000 pods, 100 spare
+    nodes, 5000 cores, 20Ti or 256 devices in all, or one pod of over 200 cores or 2Ti.
+
     \b
     Examples:
       bufferop validate -f buffer.yaml

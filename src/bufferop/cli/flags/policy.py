@@ -47,16 +47,35 @@ def _requests(text: str) -> tuple[tuple[str, int], ...]:
         raise typer.BadParameter(str(error)) from None
 
 
-_TOTAL = "The most for all configs together."
-_LIST = "separated by commas; * matches anything."
+_LIST = "Separate them with commas; * matches anything."
 _FLAGS: dict[str, tuple[Callable[[str], object], str, str]] = {
-    "placeholder_image": (_image_name, "IMAGE", f"The default image, if not {names.PAUSE_IMAGE}."),
-    "allowed_images": (_patterns, "PATTERNS", f"The only other images for configs, {_LIST}"),
-    "priority_cutoff": (_priority, "PRIORITY", "The autoscaler ignores pods below it, if not -10."),
-    "max_placeholders": (_whole_number(0), "COUNT", _TOTAL),
-    "max_requests": (_requests, "RESOURCES", "The most that they may request: cpu=100,memory=4Ti."),
-    "max_spare_nodes": (_whole_number(0), "COUNT", _TOTAL),
-    "allowed_namespaces": (_patterns, "PATTERNS", f"The only ones that get placeholders, {_LIST}"),
+    "placeholder_image": (
+        _image_name,
+        "IMAGE",
+        f"The image for configs that name none. Default: {names.PAUSE_IMAGE}.",
+    ),
+    "allowed_images": (
+        _patterns,
+        "PATTERNS",
+        f"The only other images that configs may run or pull. {_LIST} Default: any.",
+    ),
+    "priority_cutoff": (
+        _priority,
+        "PRIORITY",
+        "The priority below which your autoscaler ignores pods, for a warning. Default: -10.",
+    ),
+    "max_placeholders": (_whole_number(0), "COUNT", "The most placeholders of all configs."),
+    "max_requests": (
+        _requests,
+        "RESOURCES",
+        "The most that all placeholders may request as admitted, as in cpu=100,memory=4Ti.",
+    ),
+    "max_spare_nodes": (_whole_number(0), "COUNT", "The most spare nodes of all configs."),
+    "allowed_namespaces": (
+        _patterns,
+        "PATTERNS",
+        f"The only namespaces that get placeholders. {_LIST} Default: all.",
+    ),
     "suspend_all": (is_true, "", "Remove every placeholder of every config."),
 }
 """By the field of a Policy: how to read the value, its name in the help, and its meaning."""

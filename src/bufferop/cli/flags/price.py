@@ -14,7 +14,8 @@ Price = Annotated[
     typer.Option(
         "--price",
         metavar="PRICES",
-        help="Per hour of a core, GiB or unit, in place of spec.pricing: cpu=0.05,memory=0.005.",
+        help="The price of an hour of a core, GiB or unit, in place of spec.pricing, as in"
+        " cpu=0.05,memory=0.005,currency=USD.",
     ),
 ]
 

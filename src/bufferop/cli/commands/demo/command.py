@@ -14,8 +14,10 @@ def demo(
 ) -> None:
     """Show a burst with and without a buffer.
 
-    It runs a real control plane on this machine, needs no root or Docker, and touches no cluster
-    of yours.
+    It runs a real control plane on 127.0.0.1, needs no root or Docker, and touches no cluster of
+    yours. It needs the package's `sandbox` extra, and fetches etcd and Kubernetes from conda-forge
+    into ~/.cache/bufferop, which is 150 MB to download and 650 MB on disk. It has been run only on
+    Linux x86-64.
 
     \b
     Example:

@@ -25,7 +25,9 @@ def explain(
     replicas: Annotated[
         int | None,
         typer.Option(
-            min=0, max=MAX_REPLICAS, help="As for kubectl scale. Default: the workload's own."
+            min=0,
+            max=MAX_REPLICAS,
+            help="For a workload, the number of replicas in all. Default: its own.",
         ),
     ] = None,
     namespace: Annotated[str | None, namespace_option("Default: that of the context.")] = None,
@@ -35,7 +37,19 @@ def explain(
 ) -> None:
     """Say why a pod waits or waited, or how many replicas would start at once.
 
-    For a workload, the exit code is 1 if some would wait.
+    For a Pending pod, it finds the reason from the cluster as it is. Afterwards it reads the
+    operator's Event, which most clusters keep for an hour, even if the pod is gone. That needs only
+    the role `view` in the pod's namespace. A fix is sized for the pod's burst: all replicas that
+    were created within 20 s of the first that waits.
+
+    For a workload, it says how many replicas would start at once, on which nodes, and what stops
+    the rest. The exit code is 1 if some would wait. It takes the pod as admitted and checks
+    ResourceQuotas. The count is the least that the scheduler can give, and pods with a constraint
+    that is not modelled count as waiting. It does not foresee other launches, a rollout's surge or
+    slow images.
+
+    The operator's own flags are read from the deployed operator. For one that runs locally, pass
+    them.
 
     \b
     Examples:

@@ -30,7 +30,7 @@ class _JobSpec(Foreign):
 
     @property
     def pods(self) -> int:
-        """How many run at once."""
+        """How many run at the same time."""
         return (
             self.parallelism
             if self.completions is None

@@ -42,7 +42,19 @@ def plan(
 ) -> None:
     """Show what files would do to the cluster and the bill. It changes nothing.
 
-    The operator's own flags default to those of the deployed operator.
+    It runs the operator's planner on a copy of the cluster, so it works before bufferop is
+    installed. The exit code is 1 if a config would be invalid. PriorityClasses, Deployments and
+    StatefulSets in the same files count as applied, though their pods do not. Like `kubectl apply`,
+    it keeps fields that were set in the cluster and that the file never had.
+
+    The number of nodes is an estimate: pods are packed tightly, and a new node is a copy of the
+    commonest one that would do. It does not foresee admission, a pool's maximum size, or nodes that
+    pod affinity and spread constraints add. It prices a window that does not refill as if nothing
+    were used up.
+
+    With the rights of one namespace, it leaves out the nodes and any size that follows the load,
+    and names the missing rights. The operator's own flags are read from the deployed operator. For
+    one that runs locally, pass them.
 
     \b
     Examples:

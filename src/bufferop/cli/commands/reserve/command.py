@@ -71,8 +71,16 @@ def reserve(
 ) -> None:
     """Make room for a workload to reach a number of replicas, once.
 
-    The room is not refilled as the replicas use it, and its BufferConfig is deleted afterwards.
-    With -o yaml or json, that config is printed and the plan is not.
+    It creates a BufferConfig with room for the replicas that are missing today, in each zone if the
+    workload must spread over zones. The room is not refilled as the replicas use it. Running the
+    command again for the same workload and --at updates that config.
+
+    The operator deletes the config afterwards. It does not delete one that you applied from
+    --dry-run, a copy under another name, or one that you have edited into a lasting buffer. With -o
+    yaml or json, the config is printed and the plan is not.
+
+    With --wait, the exit code is 1 as soon as the room cannot come. After a timeout, the
+    reservation stays. You need the rights of `explain`, and to create and patch BufferConfigs.
 
     \b
     Examples:

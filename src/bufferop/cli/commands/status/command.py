@@ -34,7 +34,13 @@ def status(
 ) -> None:
     """Show how full each buffer is, and why not.
 
-    The operator's own flags default to those of the deployed operator.
+    In each bar, `█` is a pod that runs, `▒` one that exists but does not run, and `·` one that is
+    missing. In a pipe they are `#`, `+` and `.`. An unfilled buffer does not change the exit code.
+    If no operator holds the Lease, the first line says `No leader`.
+
+    With the rights of one namespace, it shows what the operator stored, and counts the config's
+    pods again. It leaves out the room and the cost if those may be out of date. The operator's own
+    flags are read from the deployed operator. For one that runs locally, pass them.
 
     \b
     Examples:
