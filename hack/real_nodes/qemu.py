@@ -14,7 +14,7 @@ from tests.support.machine import Machine
 _NETWORK = "10.96.0.0/24"
 _API_SERVER = "10.96.0.1:443"
 _REGISTRY, _PRIVATE_REGISTRY = "10.96.0.100:80", "10.96.0.101:80"
-# A node is large enough for the README's buffer. Only two cores work, since more would take turns
+# A node is large enough for the manual's example. Only two cores work, since more would take turns
 # on the host's. Memory costs nothing until it is used.
 _SIZE = ("-smp", "6", "-m", "10G")
 _KERNEL_FLAGS = (

@@ -1,12 +1,9 @@
 """The release as it is deployed: from its image, by Helm, as two replicas with a Lease."""
 
 import json
-import re
-
-import yaml
 
 from bufferop import __version__
-from tests.support import specs
+from tests.support import manual, specs
 from tests.support.cluster import ROOT
 from tests.support.real_nodes import LAST_RELEASE
 from tests.support.tenant import SMALL, nodes_of, patiently, uids
@@ -25,11 +22,6 @@ print(json.dumps({
 
 def images_of(pods):
     return {pod["spec"]["containers"][0]["image"] for pod in pods}
-
-
-def readme_spec():
-    text = re.search(r"(?s)```yaml\n(.*?)```", (ROOT / "README.md").read_text())[1]
-    return yaml.safe_load(text)["spec"]
 
 
 async def test_two_replicas_of_the_released_image_are_ready(real_nodes):
@@ -104,10 +96,10 @@ async def test_an_upgrade_from_the_last_release_replaces_no_placeholder(tenant, 
     assert uids(await tenant.filled(config, 4)) == uids(before) == set(tenant.history)
 
 
-async def test_the_readmes_buffer_holds_room_in_which_real_containers_start(tenant, real_nodes):
+async def test_the_manuals_example_holds_room_in_which_real_containers_start(tenant, real_nodes):
     # The operator's own pods make a node busy, so they share one.
     await real_nodes.place_operator("node-1", "node-1")
-    spec = readme_spec()
+    spec = manual.first_spec(ROOT / "docs/start/how-it-works.md")
     await real_nodes.kubectl("cordon", "node-2")
     config = await tenant.add_config(spec)
     await patiently(tenant.phases, equals=["Pending"] + ["Running"] * 4)
