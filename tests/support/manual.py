@@ -4,9 +4,11 @@ import re
 
 import yaml
 
+from bufferop.api.names import API_VERSION
 from tests.support.cluster import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+_HEAD = f"apiVersion: {API_VERSION}\nkind: BufferConfig\nmetadata: {{name: example}}\n"
 
 
 def blocks(page, language):
@@ -14,8 +16,9 @@ def blocks(page, language):
 
 
 def configs(page):
-    """The YAML blocks that are a BufferConfig, or look like a part of one."""
-    return [each for each in blocks(page, "yaml") if re.search(r"(?m)^(kind|spec):", each)]
+    """Each BufferConfig. One of which only the spec is shown gets the rest."""
+    shown = [each for each in blocks(page, "yaml") if re.search(r"(?m)^(kind|spec):", each)]
+    return [_HEAD + each if each.startswith("spec:") else each for each in shown]
 
 
 def files(page):

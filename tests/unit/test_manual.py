@@ -37,7 +37,7 @@ def leads_somewhere(link, folder, own_page=None):
 
 
 @pytest.mark.parametrize("page", list(filter(manual.configs, manual.PAGES)), ids=name_of)
-def test_every_config_is_whole_and_valid_with_no_warning(page):
+def test_every_config_is_valid_with_no_warning(page):
     for config in manual.configs(page):
         result = offline("validate", "--strict", "-f", "-", stdin=config)
 
