@@ -6,7 +6,9 @@ hooks: [hack/site_hooks.py]
 theme:
   name: material
   font: false
-  features: [navigation.sections, navigation.footer, content.code.copy]
+  features: [navigation.sections, navigation.footer]
+
+extra_css: [site.css]
 
 markdown_extensions:
   - pymdownx.superfences
