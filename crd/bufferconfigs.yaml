@@ -102,21 +102,28 @@ spec:
                   rule: (self.strategy != 'proportional' || has(self.proportional)) && (self.strategy
                     != 'workload' || has(self.workload) && (has(self.workload.percentage) || has(self.workload.kind)
                     && self.workload.kind == 'CronJob'))
-                description: Buffer pods are placeholders that reserve CPU, memory or GPUs until a real
+                description: 'Buffer pods are placeholders that reserve CPU, memory or GPUs until a real
                   pod needs them.
+
+
+                  When the scheduler has preempted for one pod of a controller and at least four others
+                  wait, the operator deletes the buffer pods that those need. It holds their replacements
+                  back until the burst is bound, for at most 8 s. It does not do this for pods with pod
+                  affinity or anti-affinity, ports, volumes or claims, which may be unable to use the
+                  room.'
                 properties:
                   number:
                     default: 0
-                    description: How many buffer pods to keep. Under a computed strategy, the least to
-                      keep.
+                    description: How many buffer pods to keep. Under a computed strategy, it is the least
+                      to keep. `kubectl scale` sets it.
                     maximum: 10000
                     minimum: 0
                     type: integer
                   strategy:
                     default: fixed
-                    description: fixed keeps number pods. auto follows the requests of workload pods,
-                      proportional the nodes, and workload the replicas of one workload. adaptive learns
-                      the size that meets a goal.
+                    description: '`fixed` keeps `number` pods. The others compute a size: `auto` from
+                      the requests of workload pods, `proportional` from the nodes, and `workload` from
+                      the replicas of one workload. `adaptive` learns the size that meets a goal.'
                     enum:
                     - fixed
                     - auto
@@ -129,9 +136,10 @@ spec:
                     - pods
                     - capacityBuffer
                     type: string
-                    description: 'What holds the room. With pods, the default, it is pause pods. With
+                    description: 'What holds the room. With `pods`, the default, it is pause pods. With
                       capacityBuffer it is virtual pods inside an autoscaler that supports CapacityBuffer.
-                      Each group is then a PodTemplate and a CapacityBuffer, and anchors stay real pods.
+                      Each group is then a PodTemplate and a CapacityBuffer of v1beta1 or v1alpha1, and
+                      anchors stay real pods.
 
 
                       For virtual pods, Ready comes from bufferop''s model of where they fit, and under
@@ -143,12 +151,12 @@ spec:
 
 
                       A switch in either direction keeps the nodes and buys none: the old backend goes
-                      once the new one has been accepted. The commands plan and simulate count virtual
+                      once the new one has been accepted. The commands `plan` and `simulate` count virtual
                       pods as real ones.'
                   max:
                     default: 200
                     description: The most pods that a computed strategy may ask for. It never cuts below
-                      number.
+                      `number`.
                     maximum: 10000
                     minimum: 0
                     type: integer
@@ -156,7 +164,7 @@ spec:
                     maxProperties: 100
                     type: object
                     description: 'The most that all buffer pods together may request, of any resource.
-                      It applies last, so it can cut below number. Under per it cuts the largest groups
+                      It applies last, so it can cut below `number`. Under `per` it cuts the largest groups
                       first: room for 10 pods, where zones ask for 2, 6 and 9, gives 2, 4 and 4.'
                     additionalProperties:
                       maxItems: 0
@@ -174,18 +182,18 @@ spec:
                         or nodeBuffer.hold
                       rule: self.topologyKey != 'kubernetes.io/hostname'
                     description: 'Keep a separate group in each zone, or for each value of another node
-                      label. Each value is called a domain. number and max then apply to each domain,
-                      in schedules too, and limits applies to all of them together.
+                      label. Each value is called a domain. `number` and `max` then apply to each domain,
+                      in schedules too, and `limits` applies to all of them together.
 
 
-                      The strategies auto, proportional and adaptive go by the demand, the nodes or the
-                      history of each domain. The workload strategy gives each an equal share, rounded
-                      up. Spread constraints on the same key are left out of the pods. Turning per on
-                      or off replaces the pods a tenth at a time, with no cooldown, and an adaptive buffer
-                      keeps what it has learned.
+                      The strategies `auto`, `proportional` and `adaptive` go by the demand, the nodes
+                      or the history of each domain. The `workload` strategy gives each an equal share,
+                      rounded up. Spread constraints on the same key are left out of the pods. Turning
+                      `per` on or off replaces the pods a tenth at a time, with no cooldown, and an adaptive
+                      buffer keeps what it has learned.
 
 
-                      kubectl scale sets the number for each domain, while status.replicas is the sum,
+                      `kubectl scale` sets the number for each domain, while status.replicas is the sum,
                       so a HorizontalPodAutoscaler on the config will overshoot.'
                     properties:
                       topologyKey:
@@ -202,16 +210,16 @@ spec:
                         description: The domains. State them for a zone that has no node yet. By default
                           they are those of the nodes in scope, and one that loses its nodes is remembered
                           for a day or until the selector is edited. A config may have 200 groups, towards
-                          which a per without values counts as 20.
+                          which a `per` without `values` counts as 20.
                         items:
                           maxLength: 63
                           pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                           type: string
                   podSelector:
                     type: object
-                    description: Which workload pods count for the auto and adaptive strategies, for windows
-                      that do not refill, and for the metrics of starts. By default, all pods in scope
-                      count.
+                    description: Which workload pods count for the `auto` and `adaptive` strategies, for
+                      windows that do not refill, and for the metrics of starts. By default, all pods
+                      in scope count.
                     properties:
                       matchLabels:
                         maxProperties: 100
@@ -254,7 +262,7 @@ spec:
                                 type: string
                   auto:
                     type: object
-                    description: Settings of the auto strategy.
+                    description: Settings of the `auto` strategy.
                     properties:
                       watermark:
                         default: 20
@@ -270,14 +278,15 @@ spec:
                     x-kubernetes-validations:
                     - message: set either linear or ladder
                       rule: has(self.linear) != has(self.ladder)
-                    description: Settings of the proportional strategy. The names and rules are those
-                      of cluster-proportional-autoscaler, with number and max as its min and max. Unlike
-                      there, zero pods are allowed, a max of 0 means none, and fractions are exact.
+                    description: Settings of the `proportional` strategy. The names and rules are those
+                      of cluster-proportional-autoscaler, with `number` and `max` as its `min` and `max`.
+                      Unlike there, zero pods are allowed, a `max` of 0 means none, and fractions are
+                      exact.
                     properties:
                       basis:
                         default: busy
-                        description: With busy, only nodes that have a workload pod are counted, so the
-                          size falls with the load. With all, the nodes that the buffer itself causes
+                        description: With `busy`, only nodes that have a workload pod are counted, so
+                          the size falls with the load. With `all`, the nodes that the buffer itself causes
                           are counted too, as cluster-proportional-autoscaler does.
                         enum:
                         - busy
@@ -286,8 +295,8 @@ spec:
                       nodeSelector:
                         maxProperties: 100
                         type: object
-                        description: The nodes to count, whatever their taints. {} is every node. By default,
-                          the nodes in the buffer pods' scope are counted.
+                        description: The nodes to count, whatever their taints. `{}` is every node. By
+                          default, the nodes in the buffer pods' scope are counted.
                         additionalProperties:
                           maxLength: 63
                           pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
@@ -301,7 +310,7 @@ spec:
                         - message: set nodesPerReplica or coresPerReplica above 0
                           rule: has(self.nodesPerReplica) && self.nodesPerReplica > 0.0 || has(self.coresPerReplica)
                             && self.coresPerReplica > 0.0
-                        description: A size in proportion to the count. Set either this or ladder.
+                        description: A size in proportion to the count. Set either this or `ladder`.
                         properties:
                           nodesPerReplica:
                             maximum: 1000000000
@@ -351,12 +360,12 @@ spec:
                                 type: integer
                   adaptive:
                     type: object
-                    description: Settings of the adaptive strategy.
+                    description: Settings of the `adaptive` strategy.
                     properties:
                       instantStartPercent:
                         default: 95
-                        description: The share of new workload pods in scope that should start without
-                          waiting for a node.
+                        description: The share of new workload pods in scope that should start at once,
+                          without waiting for a node.
                         maximum: 99.9
                         minimum: 50
                         type: number
@@ -416,7 +425,7 @@ spec:
 
                           For a CronJob, room is made before each run and the run uses it up. What is
                           left 5 minutes after the run was due is given up. The config follows the CronJob''s
-                          template, schedule, timeZone (or else UTC) and suspend. A schedule of @every
+                          template, `schedule`, timeZone (or else UTC) and `suspend`. A schedule of `@every`
                           is refused, and a Job that you start by hand is not a run.'
                       name:
                         description: The workload's name.
@@ -432,7 +441,7 @@ spec:
                         maximum: 1000
                         minimum: 0
                         type: integer
-                        description: Under the workload strategy, the number of buffer pods as a percentage
+                        description: Under the `workload` strategy, the number of buffer pods as a percentage
                           of the workload's replicas, rounded up. For a CronJob under any strategy, it
                           is a percentage of the job's parallelism, and 100 by default.
                       leadTime:
@@ -453,9 +462,9 @@ spec:
                 properties:
                   strategy:
                     default: both
-                    description: resource-only turns anchors off. node-only turns the computed strategies
-                      of buffer pods off, though it keeps bufferPods.number, and with neither count nor
-                      nodePools it holds every node.
+                    description: '`resource-only` turns anchors off. `node-only` turns the computed strategies
+                      of buffer pods off, though it keeps bufferPods.number, and with neither `count`
+                      nor nodePools it holds every node.'
                     enum:
                     - both
                     - resource-only
@@ -478,13 +487,13 @@ spec:
                       rest of that node so that consolidation does not evict real pods. The hold ends
                       when the node is 90% full or has no real pod, or when the load is back to what it
                       was. No more nodes are held than the group has spares. There is no hold if the NodePool
-                      has WhenEmpty, `consolidateAfter: Never`, or a permanent budget of 0 for Underutilized.
-                      If a ResourceQuota would count the hold, it requests nothing, and Karpenter may
-                      move other pods onto the node.'
+                      has `consolidationPolicy: WhenEmpty`, `consolidateAfter: Never`, or a permanent
+                      budget of 0 for Underutilized. If a ResourceQuota would count the hold, it requests
+                      nothing, and Karpenter may move other pods onto the node.'
                     properties:
                       type:
-                        description: With absolute, value is a number of nodes. With percentage, it is
-                          a percentage of the busy nodes in scope, rounded up.
+                        description: With `absolute`, `value` is a number of nodes. With `percentage`,
+                          it is a percentage of the busy nodes in scope, rounded up.
                         enum:
                         - absolute
                         - percentage
@@ -508,8 +517,8 @@ spec:
                     - message: a group for each node would keep every node for ever; use a spread constraint
                         or nodeBuffer.hold
                       rule: self.topologyKey != 'kubernetes.io/hostname'
-                    description: Keep count nodes in each zone or other domain. A pool has a per of its
-                      own.
+                    description: Keep `count` nodes in each zone or other domain. A pool has a `per` of
+                      its own.
                     properties:
                       topologyKey:
                         description: The node label whose values are the domains, such as topology.kubernetes.io/zone.
@@ -525,7 +534,7 @@ spec:
                         description: The domains. State them for a zone that has no node yet. By default
                           they are those of the nodes in scope, and one that loses its nodes is remembered
                           for a day or until the selector is edited. A config may have 200 groups, towards
-                          which a per without values counts as 20.
+                          which a `per` without `values` counts as 20.
                         items:
                           maxLength: 63
                           pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
@@ -555,14 +564,14 @@ spec:
                   hold:
                     type: boolean
                     description: 'Whether to put a hold anchor on every usable node in scope, so that
-                      the autoscaler removes none. By default only the strategy node-only does that, and
-                      only with neither count nor nodePools. Hold anchors follow the nodes with no cooldown,
-                      use the anchor''s own selector and tolerations, and cause no new node. A node that
-                      two configs would hold gets one anchor.
+                      the autoscaler removes none. By default only the strategy `node-only` does that,
+                      and only with neither `count` nor nodePools. Hold anchors follow the nodes with
+                      no cooldown, use the anchor''s own selector and tolerations, and cause no new node.
+                      A node that two configs would hold gets one anchor.
 
 
                       Under Karpenter, a held node that has drifted is replaced by one of the same type.
-                      If the NodePool no longer allows that type, turn hold off until the node is replaced.
+                      If the NodePool no longer allows that type, turn `hold` off until the node is replaced.
                       When a held node reaches expireAfter, Karpenter removes it, and an anchor asks for
                       one of the same NodePool, zone and type for up to a day. The node is missing while
                       that boots.'
@@ -605,7 +614,7 @@ spec:
                           description: How many of the pool's nodes to keep empty and ready.
                           properties:
                             type:
-                              description: With absolute, value is a number of nodes. With percentage,
+                              description: With `absolute`, `value` is a number of nodes. With `percentage`,
                                 it is a percentage of the busy nodes in scope, rounded up.
                               enum:
                               - absolute
@@ -664,8 +673,8 @@ spec:
                           - message: a group for each node would keep every node for ever; use a spread
                               constraint or nodeBuffer.hold
                             rule: self.topologyKey != 'kubernetes.io/hostname'
-                          description: Keep count nodes in each zone or other domain of the pool. It is
-                            not inherited from nodeBuffer.per.
+                          description: Keep `count` nodes in each zone or other domain of the pool. It
+                            is not inherited from nodeBuffer.per.
                           properties:
                             topologyKey:
                               description: The node label whose values are the domains, such as topology.kubernetes.io/zone.
@@ -681,7 +690,7 @@ spec:
                               description: The domains. State them for a zone that has no node yet. By
                                 default they are those of the nodes in scope, and one that loses its nodes
                                 is remembered for a day or until the selector is edited. A config may
-                                have 200 groups, towards which a per without values counts as 20.
+                                have 200 groups, towards which a `per` without `values` counts as 20.
                               items:
                                 maxLength: 63
                                 pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
@@ -690,9 +699,9 @@ spec:
                           type: boolean
                           description: Replaces nodeBuffer.fill for this pool.
                   workloadLabels:
-                    description: Label keys that mark a workload pod, such as spark-role, besides pod-template-hash,
-                      statefulset.kubernetes.io/pod-name and job-name. Spare anchors keep away from such
-                      pods. Name no key that a DaemonSet's pods carry, or no anchor will fit anywhere.
+                    description: Label keys that mark a workload pod, such as `spark-role`, besides `pod-template-hash`,
+                      statefulset.kubernetes.io/pod-name and `job-name`. Spare anchors keep away from
+                      such pods. Name no key that a DaemonSet's pods carry, or no anchor will fit anywhere.
                     maxItems: 100
                     type: array
                     items:
@@ -710,7 +719,17 @@ spec:
                   a tenth at a time, deleting first, and pauses until the new pods run. A mistyped image
                   therefore costs a tenth of the buffer. If an edit leaves no node in scope for a size
                   that follows the scope, or makes one pod larger than bufferPods.limits, the group stays
-                  as it is and its status says so.'
+                  as it is and its status says so.
+
+
+                  A placeholder is judged as admission leaves it. The dry run is repeated every minute,
+                  and each new pod has a scheduling gate until the operator has found it harmless. There
+                  is no gate before Kubernetes 1.27, or for an hour after a role or policy has refused
+                  to let one be lifted. The scheduler may then preempt for a harmful pod before it is
+                  deleted.
+
+
+                  Every placeholder is marked `safe-to-evict`, so that Cluster Autoscaler may move it.'
                 properties:
                   image:
                     maxLength: 512
@@ -723,7 +742,7 @@ spec:
                   resources:
                     type: object
                     description: The shape of one buffer pod, unless bufferPod states it. Anchors never
-                      use this. Left out, the adaptive strategy learns it.
+                      use this. Left out, the `adaptive` strategy learns it.
                     properties:
                       requests:
                         description: 'What one pod reserves, such as cpu: 500m and memory: 1Gi.'
@@ -754,13 +773,13 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                     description: 'A class whose value is below 0 and below the cluster''s default. The
-                      default is buffer-priority-low (-10) for buffer pods, and buffer-priority-anchor
+                      default is `buffer-priority-low` (-10) for buffer pods, and `buffer-priority-anchor`
                       (-9) for anchors. Cluster Autoscaler ignores pods below -10.
 
 
                       If a PriorityClass or a pod ranks below this class, new placeholders get the class
-                      of the same name with the suffix -nonpreempting, so that they evict no real pod.
-                      The install has buffer-priority-low-nonpreempting. A class that is made anew with
+                      of the same name with the suffix `-nonpreempting`, so that they evict no real pod.
+                      The install has `buffer-priority-low-nonpreempting`. A class that is made anew with
                       another value replaces its placeholders.'
                   nodeSelector:
                     maxProperties: 100
@@ -1897,11 +1916,12 @@ spec:
                         type: integer
                       resources:
                         type: object
-                        description: Of each container of a pull pod, which requests zero or a LimitRange's
-                          minimum. Set this only for an admission policy that asks for more.
+                        description: The resources of each container of a pull pod, which otherwise requests
+                          zero or a LimitRange's minimum. Set this only for an admission policy that asks
+                          for more.
                         properties:
                           requests:
-                            description: Of cpu, memory or ephemeral-storage.
+                            description: Requests for cpu, memory or ephemeral-storage.
                             maxProperties: 3
                             type: object
                             additionalProperties:
@@ -1935,8 +1955,9 @@ spec:
                     type: integer
                   scaleUpCooldown:
                     default: 300
-                    description: Seconds from one rise of a group's target to the next. Replacements never
-                      wait, and neither do the rises of adaptive buffer pods.
+                    description: Seconds from one rise of a group's target to the next. The first fill
+                      counts as a rise. Replacements never wait, and neither do the rises of adaptive
+                      buffer pods.
                     maximum: 2147483647
                     minimum: 0
                     type: integer
@@ -1949,8 +1970,8 @@ spec:
 
 
                       Cooldowns apply to edits too, so set one to 0 along with an edit that must take
-                      effect now. They never delay the first fill, a replacement, suspend, a lowered cap,
-                      a share of the operator''s caps that comes free, a window that opens or closes,
+                      effect now. They never delay the first fill, a replacement, `suspend`, a lowered
+                      cap, a share of the operator''s caps that comes free, a window that opens or closes,
                       or switching anchors off. They are kept in the status, so they survive restarts,
                       and a jump of the clock does not change them.'
                     maximum: 2147483647
@@ -2021,7 +2042,7 @@ spec:
                     timeZone:
                       maxLength: 64
                       type: string
-                      description: The time zone of start, such as Europe/Berlin. The default is UTC.
+                      description: The time zone of `start`, such as Europe/Berlin. The default is UTC.
                     refill:
                       type: boolean
                       description: 'Set this to false to make the room good for one use, so that each
@@ -2030,11 +2051,11 @@ spec:
 
                         A pod counts if it was created since the window opened and belongs to bufferPods.workload.
                         With no workload, it must match podSelector and land on a node in scope. It counts
-                        whether it preempted a placeholder or found free room, and under per in the domain
-                        where it lands. Pods count by their requests, rounded up, so three pods of 1 core
-                        use up two buffer pods of 2 cores, but a replica of the workload uses up one at
-                        most. A spare node is used up by the first such pod on it or, in a window with
-                        no buffer pods, by pods that add up to a node elsewhere.
+                        whether it preempted a placeholder or found free room, and under `per` in the
+                        domain where it lands. Pods count by their requests, rounded up, so three pods
+                        of 1 core use up two buffer pods of 2 cores, but a replica of the workload uses
+                        up one at most. A spare node is used up by the first such pod on it or, in a window
+                        with no buffer pods, by pods that add up to a node elsewhere.
 
 
                         While a pod that fits some node in scope is Pending, the placeholders that it
@@ -2057,7 +2078,7 @@ spec:
                           minimum: 0
                           type: integer
                           description: Replaces bufferPods.max. To have no pods under a computed strategy,
-                            set both this and number to 0.
+                            set both this and `number` to 0.
                     nodeBuffer:
                       type: object
                       description: Counts of spare nodes while the window is open. They need spec.nodeBuffer.
@@ -2073,7 +2094,7 @@ spec:
                           description: Replaces nodeBuffer.count.
                           properties:
                             type:
-                              description: With absolute, value is a number of nodes. With percentage,
+                              description: With `absolute`, `value` is a number of nodes. With `percentage`,
                                 it is a percentage of the busy nodes in scope, rounded up.
                               enum:
                               - absolute
@@ -2110,10 +2131,10 @@ spec:
                                 x-kubernetes-validations:
                                 - message: a percentage must be at most 100
                                   rule: self.type != 'percentage' || self.value <= 100
-                                description: Replaces that pool's count.
+                                description: Replaces that pool's `count`.
                                 properties:
                                   type:
-                                    description: With absolute, value is a number of nodes. With percentage,
+                                    description: With `absolute`, `value` is a number of nodes. With `percentage`,
                                       it is a percentage of the busy nodes in scope, rounded up.
                                     enum:
                                     - absolute
@@ -2164,7 +2185,7 @@ spec:
                       budget is raised.
 
 
-                      What was spent is kept in the status, so it survives a failover, an edit and suspend,
+                      What was spent is kept in the status, so it survives a failover, an edit and `suspend`,
                       but not deleting the config. Nothing enforces the budget while no operator runs.'
               observeOnly:
                 type: boolean
@@ -2175,7 +2196,8 @@ spec:
                   keeps what was learned.
               suspend:
                 default: false
-                description: true removes every placeholder at once.
+                description: Set this to true to remove every placeholder immediately, even of an invalid
+                  config. When you resume the config, it fills with no cooldown.
                 type: boolean
           status:
             type: object
@@ -2243,7 +2265,7 @@ spec:
                     lastTransitionTime:
                       format: date-time
                       type: string
-                      description: When status last changed.
+                      description: When `status` last changed.
                     observedGeneration:
                       type: integer
                       description: The generation of the spec that this describes.
@@ -2279,7 +2301,7 @@ spec:
                       description: The entry of nodePools that the anchors are for.
                     domain:
                       type: string
-                      description: Under per, the zone or other domain that the group is in. For hold
+                      description: Under `per`, the zone or other domain that the group is in. For hold
                         anchors, the taken node that they hold, or the kind of expired node that they
                         replace.
                     shape:
@@ -2295,7 +2317,7 @@ spec:
                       minimum: 0
                       type: integer
                     target:
-                      description: The size that the cooldowns allow. Places above wanted are not refilled.
+                      description: The size that the cooldowns allow. Places above `wanted` are not refilled.
                       minimum: 0
                       type: integer
                     current:
@@ -2310,15 +2332,15 @@ spec:
                     lastRiseTime:
                       format: date-time
                       type: string
-                      description: When target last rose.
+                      description: When `target` last rose.
                     lastFallTime:
                       format: date-time
                       type: string
-                      description: When target last fell.
+                      description: When `target` last fell.
                     peaks:
                       maxItems: 11
                       type: array
-                      description: Sizes wanted within the last scaleDownCooldown, below which target
+                      description: Sizes wanted within the last scaleDownCooldown, below which `target`
                         does not fall yet.
                       items:
                         required:
@@ -2349,12 +2371,12 @@ spec:
                       description: Under observeOnly, the target that it would have if the config were
                         live.
                     explanation:
-                      description: The arithmetic behind wanted.
+                      description: The arithmetic behind `wanted`.
                       type: string
               nodeSets:
                 maxItems: 200
                 type: array
-                description: What is remembered of each group's nodes, for per, fill and Karpenter.
+                description: What is remembered of each group's nodes, for `per`, `fill` and Karpenter.
                 items:
                   required:
                   - type
@@ -2362,22 +2384,22 @@ spec:
                   type: object
                   properties:
                     type:
-                      description: As in groups.
+                      description: As in `groups`.
                       enum:
                       - buffer-pod
                       - node-anchor
                       type: string
                     pool:
                       type: string
-                      description: As in groups.
+                      description: As in `groups`.
                     domain:
                       maxLength: 63
                       pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
                       type: string
-                      description: As in groups.
+                      description: As in `groups`.
                     selectorHash:
-                      description: Of the fields that choose the nodes. An entry is dropped when those
-                        are edited.
+                      description: A hash of the fields that choose the nodes. An entry is dropped when
+                        those are edited.
                       type: string
                     emptySince:
                       format: date-time
@@ -2388,7 +2410,7 @@ spec:
                       - requests
                       - largestNode
                       type: object
-                      description: What has been measured for fill.
+                      description: What has been measured for `fill`.
                       properties:
                         requests:
                           description: What a spare anchor requests to fill its node.
@@ -2419,7 +2441,7 @@ spec:
                         roomierSince:
                           format: date-time
                           type: string
-                          description: Since when nodes have had more room than requests. Their DaemonSet
+                          description: Since when nodes have had more room than `requests`. Their DaemonSet
                             pods may yet come.
                         smallerSince:
                           format: date-time
@@ -2435,13 +2457,14 @@ spec:
                     spareNodes:
                       maxItems: 100
                       type: array
-                      description: Those that Karpenter would repack if a real pod took them.
+                      description: The spare nodes that Karpenter would repack if a real pod took them.
                       items:
                         type: string
                     takenNodes:
                       maxItems: 100
                       type: array
-                      description: Those that are held against that, the oldest first.
+                      description: The nodes that are held so that Karpenter does not repack them, with
+                        the oldest first.
                       items:
                         required:
                         - name
@@ -2528,19 +2551,19 @@ spec:
                       format: date-time
                       type: string
                     type:
-                      description: As in groups.
+                      description: As in `groups`.
                       enum:
                       - buffer-pod
                       - node-anchor
                       type: string
                     pool:
                       type: string
-                      description: As in groups.
+                      description: As in `groups`.
                     domain:
                       type: string
-                      description: As in groups.
+                      description: As in `groups`.
                     requests:
-                      description: Of all those pods together.
+                      description: What all those pods request together.
                       maxProperties: 100
                       type: object
                       additionalProperties:
@@ -2651,7 +2674,7 @@ spec:
                         description: As in spec.pricing.
               adaptive:
                 type: object
-                description: How the adaptive strategy is doing.
+                description: How the `adaptive` strategy is doing.
                 properties:
                   learning:
                     type: boolean
@@ -2680,15 +2703,15 @@ spec:
                       properties:
                         domain:
                           type: string
-                          description: As in groups.
+                          description: As in `groups`.
                         shape:
                           maximum: 1000000000
                           minimum: 2
                           type: integer
-                          description: Its number, as in groups and in its pods' label. That never changes.
+                          description: Its number, as in `groups` and in its pods' label. That never changes.
                             Shape 1 has none.
                         requests:
-                          description: Of one buffer pod, before a RuntimeClass adds its overhead.
+                          description: What one buffer pod requests, before a RuntimeClass adds its overhead.
                           maxProperties: 100
                           type: object
                           additionalProperties:
@@ -2777,7 +2800,7 @@ spec:
                   domains:
                     maxItems: 20
                     type: array
-                    description: Under per, these stand in for history.
+                    description: Under `per`, these stand in for `history`.
                     items:
                       required:
                       - domain
@@ -2785,7 +2808,7 @@ spec:
                       type: object
                       properties:
                         domain:
-                          description: As in groups.
+                          description: As in `groups`.
                           type: string
                         history:
                           description: What it has learned there. Only the operator reads this.
@@ -2798,7 +2821,7 @@ spec:
                 properties:
                   since:
                     description: When these figures began. They begin anew after any edit but one of observeOnly,
-                      suspend or monthlyBudget. Once they span a month, older days count less and less.
+                      `suspend` or monthlyBudget. Once they span a month, older days count less and less.
                     format: date-time
                     type: string
                   starts:
@@ -2825,7 +2848,7 @@ spec:
                       10 minutes unneeded. It leaves out quotas, the operator's caps and a pool's maximum.
                   specHash:
                     type: string
-                    description: Of the spec that the figures are for.
+                    description: A hash of the spec that the figures are for.
               budget:
                 required:
                 - spending
@@ -2861,7 +2884,7 @@ spec:
                     properties:
                       since:
                         description: When these figures began. They begin anew after any edit but one
-                          of observeOnly, suspend or monthlyBudget. Once they span a month, older days
+                          of observeOnly, `suspend` or monthlyBudget. Once they span a month, older days
                           count less and less.
                         format: date-time
                         type: string
@@ -2890,15 +2913,15 @@ spec:
                           a pool's maximum.
                       specHash:
                         type: string
-                        description: Of the spec that the figures are for.
+                        description: A hash of the spec that the figures are for.
                   spending:
                     required:
                     - time
                     type: object
-                    description: The record behind spent.
+                    description: The record behind `spent`.
                     properties:
                       time:
-                        description: When days was last brought up to date.
+                        description: When `days` was last brought up to date.
                         format: date-time
                         type: string
                       days:
@@ -2922,7 +2945,7 @@ spec:
                       config goes live.
                     properties:
                       time:
-                        description: When days was last brought up to date.
+                        description: When `days` was last brought up to date.
                         format: date-time
                         type: string
                       days:

@@ -29,8 +29,8 @@ class Count(Model):
     )
 
     type: Literal["absolute", "percentage"]
-    """With absolute, value is a number of nodes. With percentage, it is a percentage of the busy
-    nodes in scope, rounded up."""
+    """With `absolute`, `value` is a number of nodes. With `percentage`, it is a percentage of the
+    busy nodes in scope, rounded up."""
     value: int = Field(ge=0, le=MAX_SPARE_NODES)
     """0 to 1000 nodes, or 0 to 100 percent."""
 
@@ -51,7 +51,7 @@ class NodePool(Model):
     tolerations: Tolerations = Field(default_factory=list)
     """Tolerations for the pool's taints. They are added to the anchor's own."""
     per: Per | None = None
-    """Keep count nodes in each zone or other domain of the pool. It is not inherited from
+    """Keep `count` nodes in each zone or other domain of the pool. It is not inherited from
     nodeBuffer.per."""
     fill: bool | None = None
     """Replaces nodeBuffer.fill for this pool."""
@@ -59,8 +59,9 @@ class NodePool(Model):
 
 class NodeBuffer(Model):
     strategy: Literal["both", "resource-only", "node-only"] = "both"
-    """resource-only turns anchors off. node-only turns the computed strategies of buffer pods off,
-    though it keeps bufferPods.number, and with neither count nor nodePools it holds every node."""
+    """`resource-only` turns anchors off. `node-only` turns the computed strategies of buffer pods
+    off, though it keeps bufferPods.number, and with neither `count` nor nodePools it holds every
+    node."""
     count: Count | None = None
     """How many spare nodes to keep empty and ready, in addition to those of nodePools. Each has a
     spare anchor, whose anti-affinity keeps it away from workload pods, buffer pods and other spare
@@ -69,13 +70,13 @@ class NodeBuffer(Model):
     Under Karpenter, when a small pod takes a large spare, a hold anchor requests the rest of that
     node so that consolidation does not evict real pods. The hold ends when the node is 90% full or
     has no real pod, or when the load is back to what it was. No more nodes are held than the group
-    has spares. There is no hold if the NodePool has WhenEmpty, `consolidateAfter: Never`, or a
-    permanent budget of 0 for Underutilized. If a ResourceQuota would count the hold, it requests
-    nothing, and Karpenter may move other pods onto the node."""
+    has spares. There is no hold if the NodePool has `consolidationPolicy: WhenEmpty`,
+    `consolidateAfter: Never`, or a permanent budget of 0 for Underutilized. If a ResourceQuota
+    would count the hold, it requests nothing, and Karpenter may move other pods onto the node."""
     max: int = Field(50, ge=0, le=MAX_SPARE_NODES)
     """The most spare nodes that a percentage may ask for, in each group."""
     per: Per | None = None
-    """Keep count nodes in each zone or other domain. A pool has a per of its own."""
+    """Keep `count` nodes in each zone or other domain. A pool has a `per` of its own."""
     fill: bool | None = None
     """Whether each spare anchor requests its whole node, less its DaemonSets and 32Mi of memory, so
     that any pod with requests must preempt it. Such anchors count against quotas and
@@ -95,14 +96,14 @@ class NodeBuffer(Model):
     has been Pending for 10 minutes. A changed request replaces the anchors."""
     hold: bool | None = None
     """Whether to put a hold anchor on every usable node in scope, so that the autoscaler removes
-    none. By default only the strategy node-only does that, and only with neither count nor
+    none. By default only the strategy `node-only` does that, and only with neither `count` nor
     nodePools. Hold anchors follow the nodes with no cooldown, use the anchor's own selector and
     tolerations, and cause no new node. A node that two configs would hold gets one anchor.
 
     Under Karpenter, a held node that has drifted is replaced by one of the same type. If the
-    NodePool no longer allows that type, turn hold off until the node is replaced. When a held node
-    reaches expireAfter, Karpenter removes it, and an anchor asks for one of the same NodePool, zone
-    and type for up to a day. The node is missing while that boots."""
+    NodePool no longer allows that type, turn `hold` off until the node is replaced. When a held
+    node reaches expireAfter, Karpenter removes it, and an anchor asks for one of the same NodePool,
+    zone and type for up to a day. The node is missing while that boots."""
     node_pools: list[NodePool] = Field(
         default_factory=list,
         max_length=MAX_ITEMS,
@@ -110,9 +111,9 @@ class NodeBuffer(Model):
     )
     """Spare nodes for single pools."""
     workload_labels: list[LabelKey] = Field(default_factory=list, max_length=MAX_ITEMS)
-    """Label keys that mark a workload pod, such as spark-role, besides pod-template-hash,
-    statefulset.kubernetes.io/pod-name and job-name. Spare anchors keep away from such pods. Name no
-    key that a DaemonSet's pods carry, or no anchor will fit anywhere."""
+    """Label keys that mark a workload pod, such as `spark-role`, besides `pod-template-hash`,
+    statefulset.kubernetes.io/pod-name and `job-name`. Spare anchors keep away from such pods. Name
+    no key that a DaemonSet's pods carry, or no anchor will fit anywhere."""
 
     @field_validator("node_pools")
     @classmethod

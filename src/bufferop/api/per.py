@@ -23,7 +23,7 @@ class Per(Model):
     values: list[LabelValue] | None = Field(None, min_length=1, max_length=MAX_DOMAINS)
     """The domains. State them for a zone that has no node yet. By default they are those of the
     nodes in scope, and one that loses its nodes is remembered for a day or until the selector is
-    edited. A config may have 200 groups, towards which a per without values counts as 20."""
+    edited. A config may have 200 groups, towards which a `per` without `values` counts as 20."""
 
     @field_validator("topology_key")
     @classmethod

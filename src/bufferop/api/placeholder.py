@@ -112,7 +112,7 @@ class SecretReference(Model):
 
 class PullResources(ResourceRequirements):
     requests: dict[MapKey, Quantity] = Field(default_factory=dict, max_length=3)
-    """Of cpu, memory or ephemeral-storage."""
+    """Requests for cpu, memory or ephemeral-storage."""
     limits: dict[MapKey, Quantity] = Field(default_factory=dict, max_length=3)
     """A limit with no request is the request."""
 
@@ -137,8 +137,8 @@ class PrePull(Model):
     """The most nodes that pull at the same time for this config. The kubelet finishes a pull whose
     pod was deleted, so that node keeps its place for up to 5 minutes."""
     resources: PullResources | None = None
-    """Of each container of a pull pod, which requests zero or a LimitRange's minimum. Set this only
-    for an admission policy that asks for more."""
+    """The resources of each container of a pull pod, which otherwise requests zero or a
+    LimitRange's minimum. Set this only for an admission policy that asks for more."""
 
 
 class PlaceholderPod(Model):
@@ -148,15 +148,15 @@ class PlaceholderPod(Model):
     restricted-v2 does, it runs as the non-root user that the namespace assigns."""
     resources: ResourceRequirements | None = None
     """The shape of one buffer pod, unless bufferPod states it. Anchors never use this. Left out,
-    the adaptive strategy learns it."""
+    the `adaptive` strategy learns it."""
     priority_class_name: ObjectName | None = None
     """A class whose value is below 0 and below the cluster's default. The default is
-    buffer-priority-low (-10) for buffer pods, and buffer-priority-anchor (-9) for anchors. Cluster
-    Autoscaler ignores pods below -10.
+    `buffer-priority-low` (-10) for buffer pods, and `buffer-priority-anchor` (-9) for anchors.
+    Cluster Autoscaler ignores pods below -10.
 
     If a PriorityClass or a pod ranks below this class, new placeholders get the class of the same
-    name with the suffix -nonpreempting, so that they evict no real pod. The install has
-    buffer-priority-low-nonpreempting. A class that is made anew with another value replaces its
+    name with the suffix `-nonpreempting`, so that they evict no real pod. The install has
+    `buffer-priority-low-nonpreempting`. A class that is made anew with another value replaces its
     placeholders."""
     node_selector: LabelMap | None = None
     """Labels that a node must have. Buffer pods drop this when bufferPod is present."""

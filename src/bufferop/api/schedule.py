@@ -58,15 +58,15 @@ class ScheduledPods(Model):
     number: int | None = Field(None, ge=0, le=MAX_BUFFER_PODS)
     """Replaces bufferPods.number."""
     max: int | None = Field(None, ge=0, le=MAX_BUFFER_PODS)
-    """Replaces bufferPods.max. To have no pods under a computed strategy, set both this and number
-    to 0."""
+    """Replaces bufferPods.max. To have no pods under a computed strategy, set both this and
+    `number` to 0."""
 
 
 class ScheduledPool(Model):
     name: LabelSafeName
     """A pool of nodeBuffer.nodePools."""
     count: Count
-    """Replaces that pool's count."""
+    """Replaces that pool's `count`."""
 
 
 class ScheduledNodes(Model):
@@ -98,14 +98,14 @@ class Schedule(Model):
     """How long the window stays open, such as 45m, 1h30m or 2d, up to 366d. It is elapsed time, and
     not clock time."""
     time_zone: str | None = Field(None, max_length=64)
-    """The time zone of start, such as Europe/Berlin. The default is UTC."""
+    """The time zone of `start`, such as Europe/Berlin. The default is UTC."""
     refill: bool | None = None
     """Set this to false to make the room good for one use, so that each new pod uses up its share.
     The default is true.
 
     A pod counts if it was created since the window opened and belongs to bufferPods.workload. With
     no workload, it must match podSelector and land on a node in scope. It counts whether it
-    preempted a placeholder or found free room, and under per in the domain where it lands. Pods
+    preempted a placeholder or found free room, and under `per` in the domain where it lands. Pods
     count by their requests, rounded up, so three pods of 1 core use up two buffer pods of 2 cores,
     but a replica of the workload uses up one at most. A spare node is used up by the first such pod
     on it or, in a window with no buffer pods, by pods that add up to a node elsewhere.

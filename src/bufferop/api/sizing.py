@@ -42,7 +42,8 @@ class Auto(Model):
 
 class Adaptive(Model):
     instant_start_percent: float = Field(95, ge=50, le=99.9)
-    """The share of new workload pods in scope that should start without waiting for a node."""
+    """The share of new workload pods in scope that should start at once, without waiting for a
+    node."""
     learn_placement: bool | None = None
     """Whether a learned shape also takes the node selector, required node affinity, tolerations
     and RuntimeClass of its pods. With true, one config serves every pool that its own selector
@@ -93,16 +94,16 @@ class Proportional(Model):
     model_config = cel_rule("has(self.linear) != has(self.ladder)", "set either linear or ladder")
 
     basis: Literal["busy", "all"] = "busy"
-    """With busy, only nodes that have a workload pod are counted, so the size falls with the load.
-    With all, the nodes that the buffer itself causes are counted too, as
+    """With `busy`, only nodes that have a workload pod are counted, so the size falls with the
+    load. With `all`, the nodes that the buffer itself causes are counted too, as
     cluster-proportional-autoscaler does."""
     node_selector: LabelMap | None = None
-    """The nodes to count, whatever their taints. {} is every node. By default, the nodes in the
+    """The nodes to count, whatever their taints. `{}` is every node. By default, the nodes in the
     buffer pods' scope are counted."""
     include_unschedulable_nodes: bool | None = None
     """Whether to count nodes that are cordoned or not Ready too."""
     linear: Linear | None = None
-    """A size in proportion to the count. Set either this or ladder."""
+    """A size in proportion to the count. Set either this or `ladder`."""
     ladder: Ladder | None = None
     """A size that goes up in steps."""
 
@@ -130,15 +131,15 @@ class WorkloadReference(Model):
     most 16 of them.
 
     For a CronJob, room is made before each run and the run uses it up. What is left 5 minutes after
-    the run was due is given up. The config follows the CronJob's template, schedule, timeZone (or
-    else UTC) and suspend. A schedule of @every is refused, and a Job that you start by hand is not
-    a run."""
+    the run was due is given up. The config follows the CronJob's template, `schedule`, timeZone (or
+    else UTC) and `suspend`. A schedule of `@every` is refused, and a Job that you start by hand is
+    not a run."""
     name: ObjectName
     """The workload's name."""
     namespace: ObjectName | None = None
     """The workload's namespace. The default is the config's own."""
     percentage: int | None = Field(None, ge=0, le=1000)
-    """Under the workload strategy, the number of buffer pods as a percentage of the workload's
+    """Under the `workload` strategy, the number of buffer pods as a percentage of the workload's
     replicas, rounded up. For a CronJob under any strategy, it is a percentage of the job's
     parallelism, and 100 by default."""
     lead_time: str | None = Field(None, max_length=32, json_schema_extra={"pattern": PATTERN})
@@ -188,14 +189,16 @@ class BufferPods(Model):
     )
 
     number: int = Field(0, ge=0, le=MAX_BUFFER_PODS)
-    """How many buffer pods to keep. Under a computed strategy, the least to keep."""
+    """How many buffer pods to keep. Under a computed strategy, it is the least to keep. `kubectl
+    scale` sets it."""
     strategy: Literal["fixed", "auto", "proportional", "workload", "adaptive"] = "fixed"
-    """fixed keeps number pods. auto follows the requests of workload pods, proportional the
-    nodes, and workload the replicas of one workload. adaptive learns the size that meets a goal."""
+    """`fixed` keeps `number` pods. The others compute a size: `auto` from the requests of workload
+    pods, `proportional` from the nodes, and `workload` from the replicas of one workload.
+    `adaptive` learns the size that meets a goal."""
     backend: Literal["pods", "capacityBuffer"] | None = None
-    """What holds the room. With pods, the default, it is pause pods. With capacityBuffer it is
+    """What holds the room. With `pods`, the default, it is pause pods. With capacityBuffer it is
     virtual pods inside an autoscaler that supports CapacityBuffer. Each group is then a PodTemplate
-    and a CapacityBuffer, and anchors stay real pods.
+    and a CapacityBuffer of v1beta1 or v1alpha1, and anchors stay real pods.
 
     For virtual pods, Ready comes from bufferop's model of where they fit, and under Karpenter it
     never counts more than Karpenter does. They use up no ResourceQuota, and only Cluster Autoscaler
@@ -204,36 +207,36 @@ class BufferPods(Model):
     Autoscaler from 1.36, which runs admission itself.
 
     A switch in either direction keeps the nodes and buys none: the old backend goes once the new
-    one has been accepted. The commands plan and simulate count virtual pods as real ones."""
+    one has been accepted. The commands `plan` and `simulate` count virtual pods as real ones."""
     max: int = Field(200, ge=0, le=MAX_BUFFER_PODS)
-    """The most pods that a computed strategy may ask for. It never cuts below number."""
+    """The most pods that a computed strategy may ask for. It never cuts below `number`."""
     limits: QuantityMap | None = None
     """The most that all buffer pods together may request, of any resource. It applies last, so it
-    can cut below number. Under per it cuts the largest groups first: room for 10 pods, where zones
-    ask for 2, 6 and 9, gives 2, 4 and 4."""
+    can cut below `number`. Under `per` it cuts the largest groups first: room for 10 pods, where
+    zones ask for 2, 6 and 9, gives 2, 4 and 4."""
     per: Per | None = None
     """Keep a separate group in each zone, or for each value of another node label. Each value is
-    called a domain. number and max then apply to each domain, in schedules too, and limits applies
-    to all of them together.
+    called a domain. `number` and `max` then apply to each domain, in schedules too, and `limits`
+    applies to all of them together.
 
-    The strategies auto, proportional and adaptive go by the demand, the nodes or the history of
-    each domain. The workload strategy gives each an equal share, rounded up. Spread constraints on
-    the same key are left out of the pods. Turning per on or off replaces the pods a tenth at a
-    time, with no cooldown, and an adaptive buffer keeps what it has learned.
+    The strategies `auto`, `proportional` and `adaptive` go by the demand, the nodes or the history
+    of each domain. The `workload` strategy gives each an equal share, rounded up. Spread
+    constraints on the same key are left out of the pods. Turning `per` on or off replaces the pods
+    a tenth at a time, with no cooldown, and an adaptive buffer keeps what it has learned.
 
-    kubectl scale sets the number for each domain, while status.replicas is the sum, so a
+    `kubectl scale` sets the number for each domain, while status.replicas is the sum, so a
     HorizontalPodAutoscaler on the config will overshoot."""
     pod_selector: LabelSelector | None = None
-    """Which workload pods count for the auto and adaptive strategies, for windows that do not
+    """Which workload pods count for the `auto` and `adaptive` strategies, for windows that do not
     refill, and for the metrics of starts. By default, all pods in scope count."""
     auto: Auto | None = None
-    """Settings of the auto strategy."""
+    """Settings of the `auto` strategy."""
     proportional: Proportional | None = None
-    """Settings of the proportional strategy. The names and rules are those of
-    cluster-proportional-autoscaler, with number and max as its min and max. Unlike there, zero pods
-    are allowed, a max of 0 means none, and fractions are exact."""
+    """Settings of the `proportional` strategy. The names and rules are those of
+    cluster-proportional-autoscaler, with `number` and `max` as its `min` and `max`. Unlike there,
+    zero pods are allowed, a `max` of 0 means none, and fractions are exact."""
     adaptive: Adaptive | None = None
-    """Settings of the adaptive strategy."""
+    """Settings of the `adaptive` strategy."""
     workload: WorkloadReference | None = None
     """Under any strategy, buffer pods copy this workload's youngest pod as it was admitted, with
     its sidecars, defaults and overhead, unless placeholderPod.bufferPod states otherwise. If it has

@@ -55,7 +55,7 @@ class Pricing(Model):
     lasts. When too little is left to pay for 20 more minutes, every placeholder is removed, until
     earlier days have dropped out of the 30 or the budget is raised.
 
-    What was spent is kept in the status, so it survives a failover, an edit and suspend, but not
+    What was spent is kept in the status, so it survives a failover, an edit and `suspend`, but not
     deleting the config. Nothing enforces the budget while no operator runs."""
 
     @field_validator("per_hour")
@@ -87,8 +87,8 @@ class Control(Model):
     """Seconds between checks when nothing happens, and between writes of statistics alone. It is
     only a safety net, because events drive the operator's work."""
     scale_up_cooldown: int = Field(300, ge=0, le=_MAX_SECONDS)
-    """Seconds from one rise of a group's target to the next. Replacements never wait, and neither
-    do the rises of adaptive buffer pods."""
+    """Seconds from one rise of a group's target to the next. The first fill counts as a rise.
+    Replacements never wait, and neither do the rises of adaptive buffer pods."""
     scale_down_cooldown: int = Field(600, ge=0, le=_MAX_SECONDS)
     """Seconds from any change of a group's target to a fall. While a fall waits, the pods that have
     a node stay, but none is created above the wanted size and unscheduled ones are deleted. A
@@ -96,7 +96,7 @@ class Control(Model):
     to a tenth of the cooldown late.
 
     Cooldowns apply to edits too, so set one to 0 along with an edit that must take effect now. They
-    never delay the first fill, a replacement, suspend, a lowered cap, a share of the operator's
+    never delay the first fill, a replacement, `suspend`, a lowered cap, a share of the operator's
     caps that comes free, a window that opens or closes, or switching anchors off. They are kept in
     the status, so they survive restarts, and a jump of the clock does not change them."""
     enable_node_anchor: bool = True
@@ -124,7 +124,12 @@ class Spec(Model):
     )
 
     buffer_pods: BufferPods
-    """Buffer pods are placeholders that reserve CPU, memory or GPUs until a real pod needs them."""
+    """Buffer pods are placeholders that reserve CPU, memory or GPUs until a real pod needs them.
+
+    When the scheduler has preempted for one pod of a controller and at least four others wait, the
+    operator deletes the buffer pods that those need. It holds their replacements back until the
+    burst is bound, for at most 8 s. It does not do this for pods with pod affinity or
+    anti-affinity, ports, volumes or claims, which may be unable to use the room."""
     node_buffer: NodeBuffer | None = None
     """Anchors are placeholders that keep whole nodes. Without this section there are none."""
     placeholder_pod: PlaceholderPod | None = None
@@ -136,7 +141,14 @@ class Spec(Model):
     tenth at a time, deleting first, and pauses until the new pods run. A mistyped image therefore
     costs a tenth of the buffer. If an edit leaves no node in scope for a size that follows the
     scope, or makes one pod larger than bufferPods.limits, the group stays as it is and its status
-    says so."""
+    says so.
+
+    A placeholder is judged as admission leaves it. The dry run is repeated every minute, and each
+    new pod has a scheduling gate until the operator has found it harmless. There is no gate before
+    Kubernetes 1.27, or for an hour after a role or policy has refused to let one be lifted. The
+    scheduler may then preempt for a harmful pod before it is deleted.
+
+    Every placeholder is marked `safe-to-evict`, so that Cluster Autoscaler may move it."""
     control: Control = Field(default_factory=Control, json_schema_extra={"default": {}})
     """Cooldowns and switches."""
     schedules: list[Schedule] = Field(
@@ -153,7 +165,8 @@ class Spec(Model):
     the share of starts that would have been instant, beside the real share, and the cost.
     wouldHold in status.groups gives the sizes. Setting it to false keeps what was learned."""
     suspend: bool = False
-    """true removes every placeholder at once."""
+    """Set this to true to remove every placeholder immediately, even of an invalid config. When you
+    resume the config, it fills with no cooldown."""
 
     @model_validator(mode="before")
     @classmethod

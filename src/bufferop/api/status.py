@@ -39,7 +39,7 @@ class Condition(_StatusModel):
     message: str = Field(default_factory=str)
     """Why, and what to do, for people."""
     last_transition_time: AwareDatetime | None = None
-    """When status last changed."""
+    """When `status` last changed."""
     observed_generation: int | None = None
     """The generation of the spec that this describes."""
 
@@ -59,7 +59,7 @@ class GroupStatus(_StatusModel):
     pool: str | None = None
     """The entry of nodePools that the anchors are for."""
     domain: str | None = None
-    """Under per, the zone or other domain that the group is in. For hold anchors, the taken node
+    """Under `per`, the zone or other domain that the group is in. For hold anchors, the taken node
     that they hold, or the kind of expired node that they replace."""
     shape: int | None = None
     """The number of a shape that adaptive has learned, as in adaptive.shapes. Shape 1 has none."""
@@ -68,7 +68,7 @@ class GroupStatus(_StatusModel):
     wanted: int = Field(ge=0)
     """The size that the rules ask for now."""
     target: int = Field(ge=0)
-    """The size that the cooldowns allow. Places above wanted are not refilled."""
+    """The size that the cooldowns allow. Places above `wanted` are not refilled."""
     current: int
     """Pods that exist and are not terminating, Pending ones included."""
     ready: int
@@ -76,11 +76,11 @@ class GroupStatus(_StatusModel):
     outdated: int | None = None
     """Pods of an earlier template, still to be replaced."""
     last_rise_time: AwareDatetime | None = None
-    """When target last rose."""
+    """When `target` last rose."""
     last_fall_time: AwareDatetime | None = None
-    """When target last fell."""
+    """When `target` last fell."""
     peaks: list[Peak] | None = Field(None, max_length=MAX_PEAKS)
-    """Sizes wanted within the last scaleDownCooldown, below which target does not fall yet."""
+    """Sizes wanted within the last scaleDownCooldown, below which `target` does not fall yet."""
     windows: list[str] | None = Field(None, max_length=MAX_ITEMS)
     """The open schedule windows that set a size for this group."""
     used: int | None = None
@@ -88,7 +88,7 @@ class GroupStatus(_StatusModel):
     would_hold: int | None = None
     """Under observeOnly, the target that it would have if the config were live."""
     explanation: str
-    """The arithmetic behind wanted."""
+    """The arithmetic behind `wanted`."""
 
     @property
     def desired(self) -> int:
@@ -104,7 +104,7 @@ class Fill(_StatusModel):
     provisional: bool | None = None
     """True until a busy node has been seen, which then sets largestNode."""
     roomier_since: AwareDatetime | None = None
-    """Since when nodes have had more room than requests. Their DaemonSet pods may yet come."""
+    """Since when nodes have had more room than `requests`. Their DaemonSet pods may yet come."""
     smaller_since: AwareDatetime | None = None
     """Since when every busy node has been smaller than largestNode."""
     caused_nodes: list[str] | None = Field(None, max_length=MAX_ITEMS)
@@ -133,21 +133,21 @@ class ExpiringNodes(_StatusModel):
 
 class NodeSet(_StatusModel):
     type: Literal["buffer-pod", "node-anchor"]
-    """As in groups."""
+    """As in `groups`."""
     pool: str | None = None
-    """As in groups."""
+    """As in `groups`."""
     domain: LabelValue | None = None
-    """As in groups."""
+    """As in `groups`."""
     selector_hash: str
-    """Of the fields that choose the nodes. An entry is dropped when those are edited."""
+    """A hash of the fields that choose the nodes. An entry is dropped when those are edited."""
     empty_since: AwareDatetime | None = None
     """When the domain lost its last node. It is forgotten a day later."""
     fill: Fill | None = None
-    """What has been measured for fill."""
+    """What has been measured for `fill`."""
     spare_nodes: list[str] | None = Field(None, max_length=MAX_ITEMS)
-    """Those that Karpenter would repack if a real pod took them."""
+    """The spare nodes that Karpenter would repack if a real pod took them."""
     taken_nodes: list[TakenNode] | None = Field(None, max_length=MAX_ITEMS)
-    """Those that are held against that, the oldest first."""
+    """The nodes that are held so that Karpenter does not repack them, with the oldest first."""
     expiring: list[ExpiringNodes] | None = Field(None, max_length=MAX_ITEMS)
     """For hold anchors, the kinds of node of which one is about to expire, or has expired."""
 
@@ -158,13 +158,13 @@ class UsedRoom(_StatusModel):
     since: AwareDatetime
     """Pods that were created from this time on have used its room."""
     type: Literal["buffer-pod", "node-anchor"]
-    """As in groups."""
+    """As in `groups`."""
     pool: str | None = None
-    """As in groups."""
+    """As in `groups`."""
     domain: str | None = None
-    """As in groups."""
+    """As in `groups`."""
     requests: QuantityMap
-    """Of all those pods together."""
+    """What all those pods request together."""
     nodes: int | None = Field(None, ge=0)
     """The spare nodes that they took."""
     counted_until: AwareDatetime
@@ -227,7 +227,7 @@ class Statistics(_StatusModel):
 
 class Projection(_StatusModel):
     since: AwareDatetime
-    """When these figures began. They begin anew after any edit but one of observeOnly, suspend or
+    """When these figures began. They begin anew after any edit but one of observeOnly, `suspend` or
     monthlyBudget. Once they span a month, older days count less and less."""
     starts: int = Field(default_factory=int, ge=0, le=2**62)
     """How many starts of workload pods they cover."""
@@ -240,12 +240,12 @@ class Projection(_StatusModel):
     takes new nodes to be like the commonest in scope, and to go after 10 minutes unneeded. It
     leaves out quotas, the operator's caps and a pool's maximum."""
     spec_hash: str | None = None
-    """Of the spec that the figures are for."""
+    """A hash of the spec that the figures are for."""
 
 
 class Spending(_StatusModel):
     time: AwareDatetime
-    """When days was last brought up to date."""
+    """When `days` was last brought up to date."""
     days: list[_Amount] = Field(default_factory=list, max_length=BUDGET_DAYS + 1)
     """What was spent on that day in UTC, and then on each day before it."""
     per_month: _Amount = Field(default_factory=float)
@@ -267,14 +267,14 @@ class BudgetStatus(_StatusModel):
     """What the config would do with no budget. For an adaptive buffer, that is what its goal would
     cost."""
     spending: Spending
-    """The record behind spent."""
+    """The record behind `spent`."""
     observed_spending: Spending | None = None
     """Under observeOnly, what would have been spent. It is dropped when the config goes live."""
 
 
 class DomainHistory(_StatusModel):
     domain: str
-    """As in groups."""
+    """As in `groups`."""
     history: str
     """What it has learned there. Only the operator reads this."""
 
@@ -301,11 +301,11 @@ class LearnedToleration(_StatusModel):
 
 class LearnedShape(_StatusModel):
     domain: str | None = None
-    """As in groups."""
+    """As in `groups`."""
     shape: int | None = Field(None, ge=2, le=MAX_SHAPE_NUMBER)
-    """Its number, as in groups and in its pods' label. That never changes. Shape 1 has none."""
+    """Its number, as in `groups` and in its pods' label. That never changes. Shape 1 has none."""
     requests: QuantityMap
-    """Of one buffer pod, before a RuntimeClass adds its overhead."""
+    """What one buffer pod requests, before a RuntimeClass adds its overhead."""
     node_selector: dict[str, str] | None = None
     """That of the pods that it stands for. The config's own selector applies as well."""
     node_affinity: list[LearnedRequirement] | None = Field(None, max_length=MAX_ITEMS)
@@ -342,7 +342,7 @@ class AdaptiveStatus(_StatusModel):
     history: str = Field(default_factory=str)
     """What it has learned. Only the operator reads this."""
     domains: list[DomainHistory] | None = Field(None, max_length=MAX_DOMAINS)
-    """Under per, these stand in for history."""
+    """Under `per`, these stand in for `history`."""
 
     @property
     def histories(self) -> dict[str | None, str]:
@@ -401,13 +401,13 @@ class Status(_StatusModel):
     groups: list[GroupStatus] = Field(default_factory=list, max_length=MAX_GROUPS)
     """Placeholders that are sized together: the buffer pods, and the anchors of each pool."""
     node_sets: list[NodeSet] | None = Field(None, max_length=MAX_GROUPS)
-    """What is remembered of each group's nodes, for per, fill and Karpenter."""
+    """What is remembered of each group's nodes, for `per`, `fill` and Karpenter."""
     used_room: list[UsedRoom] | None = Field(None, max_length=MAX_GROUPS)
     """What pods have used up of each group, in the windows that do not refill."""
     statistics: Statistics | None = None
     """The nodes that this config's placeholders may run on."""
     adaptive: AdaptiveStatus | None = None
-    """How the adaptive strategy is doing."""
+    """How the `adaptive` strategy is doing."""
     observed: Projection | None = None
     """Under observeOnly, what the config would have done if it were live."""
     budget: BudgetStatus | None = None

@@ -59,8 +59,8 @@ class Valid(Reason):
     scheduler cannot preempt. Select only nodes with a device plugin, or drop the request and keep
     spare nodes. If a webhook adds resourceClaims, exempt placeholders from it.
 
-    This is found beforehand if the resource starts with deviceclass.resource.kubernetes.io/, or if
-    a DeviceClass names it and no usable node in scope has it as allocatable. A DeviceClass can
+    This is found beforehand if the resource starts with `deviceclass.resource.kubernetes.io/`, or
+    if a DeviceClass names it and no usable node in scope has it as allocatable. A DeviceClass can
     stand behind nvidia.com/gpu from Kubernetes 1.36, or from 1.34 with the gate
     DRAExtendedResource. If the scope has nodes of both sorts, or the operator may not list
     DeviceClasses, it is found when a placeholder gets a device. That pod is deleted, and the reason
@@ -87,7 +87,12 @@ class Ready(Reason):
     the message names. A new CRD is noticed within 30 s."""
     CreateRefused = *_UNFILLED, "Remove that cause; creation is retried."
     """A quota, a LimitRange or another admission rule refuses or alters new placeholders, or real
-    pods need the quota. Remove the cause, and the operator tries again within 30 s."""
+    pods need the quota. Remove the cause, and the operator tries again within 30 s.
+
+    Placeholders give up the quota for all missing replicas of a Deployment, and for one more pod
+    for each FailedCreate Event of a StatefulSet or a Job. For pods of any other kind, they always
+    leave the quota for one more of the largest. Nothing records the refusal of the first such pod,
+    or of a resize, so keep the config in another namespace than those pods."""
     OnServerlessNodes = _UNFILLED
     """Placeholders run on serverless nodes. See the same reason under Effective."""
     NodeUnderPressure = *_UNFILLED, "Relieve or replace the node."
@@ -160,12 +165,12 @@ class Effective(Reason):
     in the ConfigMap kube-system/eks-config."""
     PriorityBelowCutoff = *_INEFFECTIVE, "Use a higher class, or correct --priority-cutoff."
     """Cluster Autoscaler adds and keeps no node for pods with a priority below -10. Use
-    buffer-priority-low. This is not reported where Karpenter manages every node, because it has no
-    such cut-off."""
+    `buffer-priority-low`. This is not reported where Karpenter manages every node, because it has
+    no such cut-off."""
     SizeFeedsOnItself = *_INEFFECTIVE, "Ask for fewer or smaller pods per node."
     """A proportional buffer asks for the nodes that it counts. If three pods fit a node,
     `nodesPerReplica: 0.3` asks for 3.3 pods for each node, which need more nodes, and so on up to
-    max. Use `basis: busy`, and ask for fewer pods for each node."""
+    `max`. Use `basis: busy`, and ask for fewer pods for each node."""
     SpareNodeUnsized = _INEFFECTIVE
     """Karpenter buys the smallest node as the spare, because the pool has never had a real pod or
     the anchors may not fill a node. Select an instance type, or do as the message says."""
@@ -193,10 +198,10 @@ class Effective(Reason):
     keep replicas out of a zone that they only prefer. The message names the zone that has no room
     or no working node."""
     TinyMemoryRequest = _WARNING
-    """A memory request is under 1Mi, as 128m is, which is nearly always a typo. Under the auto and
-    adaptive strategies it is InvalidSpec."""
+    """A memory request is under 1Mi, as 128m is, which is nearly always a typo. Under the `auto`
+    and `adaptive` strategies it is InvalidSpec."""
     DemandCountedTwice = *_WARNING, "Give the configs different node or pod selectors."
-    """Another auto config counts the same pods, so the two buffers add up. That is so if their
+    """Another `auto` config counts the same pods, so the two buffers add up. That is so if their
     scopes share a busy node and the podSelector of one includes that of the other."""
     RequestsRaised = *_WARNING, "Limits, room and cost go by the latter."
     """Admission adds to the requests in the spec, as a sidecar does. Limits, room and cost go by
@@ -210,7 +215,7 @@ class Effective(Reason):
     """Some real pods in scope have the placeholders' priority or a lower one. They cannot take the
     room, and may be evicted first. The message names their PriorityClass."""
     Orphaned = _WARNING
-    """Placeholders in the namespace have lost their owner, as after --cascade=orphan. They hold
+    """Placeholders in the namespace have lost their owner, as after `--cascade=orphan`. They hold
     their nodes, count as no demand, and are never touched. The message has the command that removes
     them. The same goes for CapacityBuffers."""
     BlocksScaleDown = *_WARNING, "Remove it from placeholderPod.annotations, or from its webhook."
@@ -276,10 +281,11 @@ class ImagesPulled(Reason):
     Pulled = _TRUE
     """Every node on which a placeholder runs has the images."""
     PullFailed = _INEFFECTIVE
-    """A pull failed, or had no outcome for an hour, and the message quotes one node. Check the
-    image and imagePullSecrets. The operator tries again after 10 s, and doubles that up to 30
-    minutes. If the kubelet removes an image again within an hour of its pull, the disk is too small
-    for the images. The operator then waits for 30 minutes, and doubles that up to 6 hours."""
+    """A pull failed, as with ErrImagePull or Unschedulable, or had no outcome for an hour, and the
+    message quotes one node. Check the image and imagePullSecrets. The operator tries again after 10
+    s, and doubles that up to 30 minutes. If the kubelet removes an image again within an hour of
+    its pull, the disk is too small for the images. The operator then waits for 30 minutes, and
+    doubles that up to 6 hours."""
     ImageNotAllowed = *_INEFFECTIVE, "Ask whoever runs the operator to allow more."
     """The operator's --allowed-images does not cover an image. The other images are pulled, and the
     config stays valid."""
@@ -306,6 +312,12 @@ class OnlyInEvents(Reason):
 
     It also gets a Warning when Valid, Ready, Effective, ImagesPulled or Degraded takes a reason
     that needs attention.
+
+    A real pod that waits gets an Event with its reason, about 2 s after the scheduler refuses it.
+    Of replicas that wait together, up to 10 get one, and the first has the annotation
+    buffer.tke.cloud.tencent.com/wait with up to 500 names. There are at most two such Events a
+    second, after a first 100. If over 200 workloads are in line for one, the waits of the others
+    are only counted.
     """
 
     ScaledUp = _TRUE

@@ -39,7 +39,7 @@ class FindingReport(Report):
     message: str
     """What is the case, and what to do about it."""
     severity: Severity
-    """An error makes the config invalid, and unfilled keeps it from being Ready."""
+    """An `error` makes the config invalid, and `unfilled` keeps it from being Ready."""
 
 
 def finding_reports(findings: Iterable[Finding]) -> list[FindingReport]:
@@ -78,7 +78,7 @@ class GroupReport(Report, kw_only=True):
     pool: str | None
     """The entry of nodePools that the anchors are for."""
     domain: str | None
-    """Under per, the zone or other domain that the group is in."""
+    """Under `per`, the zone or other domain that the group is in."""
     shape: int | None
     """The number of a learned shape. Shape 1 has none."""
     requests: dict[str, str]
@@ -99,7 +99,7 @@ class GroupReport(Report, kw_only=True):
     would_hold: int | None
     """Under observeOnly, the target that it would have if the config were live."""
     explanation: str
-    """The arithmetic behind wanted."""
+    """The arithmetic behind `wanted`."""
     cooldown: Cooldown | None
     """The cooldown that a change of size is waiting for."""
 
@@ -154,7 +154,7 @@ class LeftOut(Report):
 
     keys: tuple[str, ...]
     """The keys of the item that are null or incomplete for this reason, such as extraNodes or
-    groups.create. With groups, a whole group is missing."""
+    groups.create. With `groups`, a whole group is missing."""
     figure: str
     """The missing figure, in words."""
     needs: list[str]

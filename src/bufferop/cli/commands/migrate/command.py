@@ -17,9 +17,21 @@ def migrate(
 ) -> None:
     """Turn another tool's buffer into a BufferConfig.
 
-    It reads a CapacityBuffer, or a Deployment, StatefulSet, Job or CronJob of placeholders with any
-    cluster-proportional-autoscaler or KEDA cron trigger, and keeps the size. Notes, warnings and
-    the steps of the switch go to standard error. It needs no cluster.
+    It needs no cluster, and keeps the size. Notes, warnings and the steps of the switch go to
+    standard error.
+
+    A Deployment, StatefulSet, Job or CronJob counts if it runs a pause image or only sleeps, and
+    either stands alone or has a low PriorityClass, a name such as `overprovisioning` or a scaler.
+    Its requests, placement, labels and annotations are kept. A CronJob becomes a window as long as
+    its pods sleep, or as activeDeadlineSeconds if that is shorter. The image of an init container
+    that does nothing goes under prePull.
+
+    Of cluster-proportional-autoscaler, each Deployment in `--target` gets a config, and the
+    key=value terms of `--nodelabels` become its selector. Only its Deployment and its Helm values
+    have those flags. Of a KEDA ScaledObject, each cron trigger becomes a window of desiredReplicas,
+    and idleReplicaCount or else minReplicaCount is the size outside the windows. Of a
+    CapacityBuffer, podTemplateRef gives the shape, scalableRef the workload, and `limits` the
+    limits.
 
     \b
     Examples:

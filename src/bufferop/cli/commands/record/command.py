@@ -45,6 +45,13 @@ def record(
 ) -> None:
     """Write a trace of a cluster's pods and their pools, for simulate. It changes nothing.
 
+    It lists and watches pods and nodes. Without the right to nodes, only the pods' selectors tell
+    their pools. At the end it prints the `simulate` command for the trace.
+
+    A file is saved every 10 s, so even a kill leaves a whole trace. Standard output gets the pods
+    that still run only at the end. While the API server cannot be reached, pods that come and go
+    are missed, and deletions are recorded late.
+
     \b
     Examples:
       bufferop record pods.csv --duration 7d

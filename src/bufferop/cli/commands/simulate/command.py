@@ -85,8 +85,16 @@ def simulate(
 ) -> None:
     """Replay a trace of pods against configs. It needs no cluster.
 
-    A config with observeOnly is replayed as if it were live, and one with a monthlyBudget keeps to
-    that.
+    Each config is replayed, and so is no buffer. The autoscaler is a model of Cluster Autoscaler
+    that scans every 10 s, and drains nodes that are at most half full. A pod runs only in its own
+    pool. A config's selector stands for the pools whose names are among its values. With no
+    selector, an adaptive config with no shape is for all pools, and any other goes to the busiest
+    pool that fits it. A config with observeOnly is replayed as if it were live, and one with a
+    monthlyBudget keeps to that.
+
+    A sweep grows fixed sizes and watermarks until each starts 99.5% of pods at once. They have the
+    first config's shape, or one that covers most pods. The first seed puts each pod on the node
+    with the best score, and further seeds draw among the nodes that tie.
 
     \b
     Examples:

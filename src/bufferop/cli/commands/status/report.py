@@ -69,8 +69,8 @@ class BufferStatus(Report, kw_only=True):
     ready: bool
     """Whether the condition Ready is True."""
     reason: str
-    """The reason of that condition. It is NotObserved if source is status and no status is stored
-    for this version of the spec."""
+    """The reason of that condition. It is NotObserved if `source` is `status` and no status is
+    stored for this version of the spec."""
     groups: list[GroupReport]
     """The placeholders that are sized together."""
     room_for_pods: int | None
@@ -123,7 +123,7 @@ class StatusReport(Report, kw_only=True):
     leader: Leader
     """Whether an operator is at work."""
     source: Literal["cluster", "status"]
-    """It is cluster if the figures were worked out anew, and status if any are those that the
+    """It is `cluster` if the figures were worked out anew, and `status` if any are those that the
     operator stored."""
     missing_rights: list[str]
     """The rights that you would need to have every figure worked out anew."""
