@@ -22,7 +22,7 @@ def recommend(
         bool,
         typer.Option(
             "--per-pool",
-            help="Print configs that hold room at once, one for each pool, sized by the pods that"
+            help="Print configs that hold room immediately, one for each pool, sized by the pods that"
             " run now. They also cover zones, HPAs, spare nodes and large images.",
         ),
     ] = False,
@@ -43,7 +43,15 @@ def recommend(
     """Print a commented BufferConfig for the whole cluster. It changes nothing.
 
     The config learns what room to keep, and only observes until you turn that off. With prices it
-    has a monthly budget.
+    has a monthly budget: a tenth of what the nodes cost, and at least one node.
+
+    With --per-pool, the sizes are a first guess from the pods that run now. Pools are found by the
+    labels of Karpenter, TKE, ACK, EKS, AKS, GKE, eksctl and kOps, or by `node-pool`. A shape covers
+    90% of its pods, and pods with devices get their own. A pool with no nodes gets no config. Pods
+    of negative priority are left out, as are Windows, serverless and tainted control-plane nodes.
+
+    It must be able to list nodes and pods. A note says what the advice lacks if it may not list
+    workloads or HorizontalPodAutoscalers.
 
     \b
     Examples:
