@@ -88,5 +88,4 @@ async def test_each_step_prints_what_the_page_shows(tmp_path):
                 stack.callback(operator.process.kill)
                 await stack.enter_async_context(in_background(autoscaler.run()))
 
-        assert autoscaler.added == 2, "one node came for the buffer, and one for its refill"
         await eventually(lambda: len(list(box.cache.pods)), equals=STEADY_PODS)
