@@ -22,8 +22,8 @@ def recommend(
         bool,
         typer.Option(
             "--per-pool",
-            help="Print configs that hold room immediately, one for each pool, sized by the pods that"
-            " run now. They also cover zones, HPAs, spare nodes and large images.",
+            help="Print configs that hold room immediately, one for each pool, sized by the pods"
+            " that run now. They also cover zones, HPAs, spare nodes and large images.",
         ),
     ] = False,
     pool_label: Annotated[
