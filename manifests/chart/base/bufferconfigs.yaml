@@ -2826,7 +2826,7 @@ spec:
                     type: string
                   starts:
                     description: How many starts of workload pods they cover.
-                    maximum: 4611686018427387904
+                    maximum: 9007199254740992
                     minimum: 0
                     type: integer
                   instantPercent:
@@ -2890,7 +2890,7 @@ spec:
                         type: string
                       starts:
                         description: How many starts of workload pods they cover.
-                        maximum: 4611686018427387904
+                        maximum: 9007199254740992
                         minimum: 0
                         type: integer
                       instantPercent:

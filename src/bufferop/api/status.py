@@ -229,7 +229,7 @@ class Projection(_StatusModel):
     since: AwareDatetime
     """When these figures began. They begin anew after any edit but one of observeOnly, `suspend` or
     monthlyBudget. Once they span a month, older days count less and less."""
-    starts: int = Field(default_factory=int, ge=0, le=2**62)
+    starts: int = Field(default_factory=int, ge=0, le=2**53)
     """How many starts of workload pods they cover."""
     instant_percent: _Percent | None = None
     """An estimate of the share of those that would have been instant."""
