@@ -13,7 +13,7 @@ _CODE = re.compile(
         --?[A-Za-z][-a-z]*\b                          # --max-requests, -n
         | (?:~/|/)[\w./-]*\w                          # ~/.kube/config
         | [a-z][-\w]*(?:[./=][-\w/=,.]*\w)            # per.values, nvidia.com/gpu, cpu=4
-        | [a-z]+(?:[A-Z][a-z]*)+\b                    # scaleUpCooldown
+        | [a-z]{2,}(?:[A-Z][a-z]*)+\b                 # scaleUpCooldown
         | [A-Za-z]+(?:_\w+)+                          # config_namespace
     )""",
     re.VERBOSE,
