@@ -15,7 +15,8 @@ from bufferop.api.spec import Spec
 from bufferop.simulation.autoscaler import Pool
 from bufferop.simulation.comparison import Outcome, ratio_to_fixed
 from bufferop.simulation.examples import EXAMPLES, example
-from bufferop.simulation.replay import MAX_NODES, Scenario, replay
+from bufferop.simulation.replay import MAX_NODES, replay
+from bufferop.simulation.scenario import Scenario
 from bufferop.simulation.trace_file import read_trace
 from hack.benchmarks.measure import print_table
 
@@ -30,35 +31,34 @@ TRACES = {
     "mixed": (("128", "768Gi"), ("12", "48Gi")),
     "sweeps": (("64", "256Gi"), ("8", "32Gi")),
     "sessions": (("32", "128Gi"), ("8", "32Gi")),
+    "training": (("64", "256Gi"), ("8", "32Gi")),
+    "grid": (("32", "128Gi"), ("8", "32Gi")),
 }
 SIZES = TRACES | dict.fromkeys(EXAMPLES, (("16", "64Gi"), ("1", "4Gi")))
 
 
 async def run():
-    heading = ["Load", "No buffer", "Goal", "Achieved", "Extra node-hours", "Ratio"]
-    heading += ["To node-sized pods", "Drained pods"]
-    for cooldown in (0, 300):
-        for names in [TRACES, EXAMPLES] if "BUFFEROP_TRACES" in os.environ else [EXAMPLES]:
-            rows = [row(name, goal, cooldown) for name in names for goal in GOALS]
-            print_table(f"With no shape given, and scaleUpCooldown {cooldown}", heading, *rows)
-            if ratios := [float(each[5]) for each in rows if each[5] and float(each[5]) > 0]:
-                print(f"\nGeometric mean {geometric_mean(ratios):.2f}, worst {max(ratios):.2f}")
+    heading = ["Load", "No buffer", "Goal", "Achieved", "Extra node-hours", "Ratio", "Drained pods"]
+    for names in [TRACES, EXAMPLES] if "BUFFEROP_TRACES" in os.environ else [EXAMPLES]:
+        rows = [row(name, goal) for name in names for goal in GOALS]
+        print_table("With a goal, and every default", heading, *rows)
+        if ratios := [float(each[5]) for each in rows if each[5] and float(each[5]) > 0]:
+            print(f"\nGeometric mean {geometric_mean(ratios):.2f}, worst {max(ratios):.2f}")
 
 
-def row(name, goal, cooldown):
-    pods = {"number": 0, "strategy": "adaptive", "adaptive": {"instantStartPercent": goal}}
-    spec = {"bufferPods": pods, "control": {"scaleUpCooldown": cooldown}}
+def row(name, goal):
+    spec = {"bufferPods": {"strategy": "adaptive", "adaptive": {"instantStartPercent": goal}}}
     runs = [replay(scenario(name, seed), Spec.model_validate(spec)) for seed in SEEDS]
-    ours, (node, pod) = Outcome.mean_of(runs), SIZES[name]
+    ours, (_, pod) = Outcome.mean_of(runs), SIZES[name]
     none = fixed(name, pod, 0)
-    ratios = [ratio_to_fixed(ours, none, curve(name, each, ours)) for each in (pod, node)]
+    ratio = ratio_to_fixed(ours, none, curve(name, pod, ours))
     return [
         name,
         f"{none.instant_percent:.1f}%",
         goal,
         f"{ours.instant_percent:.1f}%",
         f"{ours.node_hours - none.node_hours:,.0f}",
-        *("" if ratio is None else f"{ratio:.2f}" for ratio in ratios),
+        "" if ratio is None else f"{ratio:.2f}",
         f"{fmean(run.drained for run in runs):,.0f}",
     ]
 

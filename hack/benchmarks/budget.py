@@ -12,7 +12,8 @@ from pathlib import Path
 from bufferop.api.spec import HOURS_PER_MONTH, Spec
 from bufferop.api.status import BUDGET_DAYS
 from bufferop.simulation.autoscaler import Pool
-from bufferop.simulation.replay import MAX_NODES, Scenario, replay
+from bufferop.simulation.replay import MAX_NODES, replay
+from bufferop.simulation.scenario import Scenario
 from bufferop.simulation.trace_file import read_trace
 from hack.benchmarks.measure import print_table
 

@@ -12,16 +12,23 @@ def adaptive(percent=95, **fields):
     return specs.computed("adaptive", {"instantStartPercent": percent}, {"cpu": "1"}, **fields)
 
 
+def learn(history, need, time):
+    """Of a pod that is a wave by itself. Return its bid."""
+    demand = history.demands[0]
+    demand.bids.add(bid := demand.learn(need, time, history.begin_wave(demand, time)))
+    return bid
+
+
 def history_of(needs, every=600, percent=95):
     """A pod has waited if it needed more than the size of the moment."""
     history, now, size = History.new(SHAPE), START, 0
     for need in needs:
         size = history.estimate(percent, now := now + every, held=size).figure
         history.count(now, waited=need > size)
-        if need:
-            price = history.bids.price(percent)
-            history.bids.judge(predicted=history.learn(need, now) <= price, missed=need > size)
-            history.brief += 1
+        (demand,), price = history.demands, history.price(percent)
+        bid = learn(history, need, now)
+        demand.bids.judge(predicted=bid * demand.bids.risk <= price, missed=need > size)
+        demand.brief += 1
     return history, now
 
 

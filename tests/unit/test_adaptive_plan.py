@@ -157,6 +157,6 @@ def test_it_meets_its_goal_with_no_shape_given():
 
 
 def test_an_hourly_job_starts_at_once_for_a_part_of_the_room():
-    played = three_days_of("hourly", shapeless() | {"control": {"scaleUpCooldown": 0}})
+    played = three_days_of("hourly", shapeless())
     assert played.instant_percent > 94
-    assert played.buffer_core_hours < 0.6 * 40 * 48
+    assert played.buffer_core_hours < 2 / 3 * 40 * 48

@@ -17,6 +17,7 @@ from bufferop.planning.key import BUFFER_PODS
 from bufferop.simulation.autoscaler import Pool
 from tests.support import records, specs
 from tests.support.commands import as_read, manifest
+from tests.support.learning import learn
 from tests.support.recipes import pause
 from tests.support.world import World
 
@@ -168,7 +169,7 @@ def test_a_window_is_applied_at_its_time_and_averaged_in_the_cost():
 def test_a_plan_for_another_time_keeps_what_was_learned():
     spec = specs.computed("adaptive", {}, {"cpu": "1"})
     world, history = world_of(spec, 1), History.new({"cpu": 1000})
-    history.learn(7, records.EPOCH.timestamp())
+    learn(history, 7, records.EPOCH.timestamp())
     world.plan(histories={BUFFER_PODS: history})
     assert forecast(world, spec, cooldowns=False).groups[0].wanted >= 7
 

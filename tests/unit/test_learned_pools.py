@@ -347,7 +347,7 @@ def test_a_shape_that_is_refused_takes_no_part_of_max_and_is_not_made_up_for():
 
     (learner,) = pools.learners
     pools.start(GENERAL, wait=100, **ON_GENERAL)
-    assert (learner.history.waited, learner.history.bids.missed) == (2, 0)
+    assert (learner.history.waited, sum(e.bids.missed for e in learner.history.demands)) == (2, 0)
 
 
 def test_a_pod_whose_device_comes_by_dra_does_not_make_the_config_invalid():

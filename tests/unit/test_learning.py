@@ -96,9 +96,15 @@ def test_the_needs_are_the_same_when_nothing_is_preempted():
 
 def test_a_need_is_the_rise_within_a_node_time():
     rises = Rises()
-    assert [rises.came(2, time, 180) for time in (0, 100, 200)] == [2, 4, 4]
-    rises.went(3, 210)
-    assert [rises.came(2, time, 180) for time in (220, 230, 105)] == [3, 5, 6]
+    assert [rises.came(2, time, 180) for time in (0, 100, 200, 105)] == [2, 4, 4, 6]
+
+
+@pytest.mark.parametrize(("later", "needs"), [(10, [0, 1]), (700, [0, 1]), (900, [2, 4])])
+def test_room_that_a_pod_has_left_is_there_until_the_autoscaler_takes_it(later, needs):
+    rises = Rises()
+    rises.came(3, 0, 180)
+    rises.went(3, 1000)
+    assert [rises.came(2, 1000 + later, 180) for _ in range(2)] == needs
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bufferop.adaptive.demand import Demand
 from bufferop.adaptive.history import History
 from bufferop.api.spec import Spec
 from bufferop.cli.commands.simulate.page import _cost_axis
@@ -132,7 +133,7 @@ def test_the_learner_is_told_of_a_drain_and_learns_nothing_from_the_successors()
     # The second node is left with one pod, and is drained onto the first.
     trace = [*pods(1, None, HOUR, cpu=7), *pods(1, cpu=1), *pods(1, None, HOUR, cpu=6), *pods(1)]
     spec = specs.computed("adaptive", {}, {"cpu": "1"}, cap=0)
-    with patch.object(History, "count") as count, patch.object(History, "learn") as learn:
+    with patch.object(History, "count") as count, patch.object(Demand, "learn") as learn:
         drained = played(trace, spec).drained
     assert (drained, count.call_count, learn.call_count) == (1, 1, 0)
 

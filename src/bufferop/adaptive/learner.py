@@ -16,8 +16,9 @@ from heapq import heappush, heappushpop
 from math import inf
 
 from bufferop.adaptive.buffer import LearnedBuffer
-from bufferop.adaptive.forecast import LONG_MEMORY
-from bufferop.adaptive.history import BRIEF, LONGEST_NODE_SECONDS, Demand, History
+from bufferop.adaptive.demand import BRIEF, LONGEST_NODE_SECONDS, Demand
+from bufferop.adaptive.forecast import HOUR, LONG_MEMORY, WAVE, Outlook
+from bufferop.adaptive.history import History
 from bufferop.adaptive.needs import Rises
 from bufferop.adaptive.places import can_hold_room
 from bufferop.adaptive.shaper import Shaper, for_shape
@@ -45,6 +46,8 @@ class _Recent:
 
     shape: Shape
     rises: Rises = field(default_factory=Rises)
+    outlook: Outlook | None = None
+    """That of the last wave."""
     outage_until: float = -inf
     node_timed_at: float = -inf
 
@@ -95,7 +98,8 @@ class Learner:
                 demand = self.history.demands[index]
                 size, replicas = _size_in(demand, requests), running * shares[index] / len(youngest)
                 need = self._recent_of(demand).rises.came(size, created, demand.window)
-                self.history.learn(min(need, size * max(1, _SURGE * replicas)), created, index)
+                need = min(need, size * max(1, _SURGE * replicas))
+                demand.bids.add(self._bid(demand, need, created))
 
     def review_shapes(self, now: float) -> None:
         self._shaper.review(now)
@@ -169,13 +173,20 @@ class Learner:
         history, came = self.history, now - start.wait
         demand = history.demands[index]
         size, rises = _size_in(demand, requests), self._recent_of(demand).rises
-        price = history.bids.price(self.buffer.percent)
-        bid = history.learn(rises.came(size, came, demand.window), came, index)
+        bid = self._bid(demand, rises.came(size, came, demand.window), came)
         if demand.number not in self.unserved:
-            missed = start.waited and not start.for_budget
-            history.bids.judge(predicted=bid <= price, missed=missed)
+            is_outbid = bid * demand.bids.risk <= history.price(self.buffer.percent)
+            demand.bids.judge(predicted=is_outbid, missed=start.waited and not start.for_budget)
+            demand.bids.add(bid)
         if not start.pod.node:
             rises.went(size, now)
+
+    def _bid(self, demand: Demand, need: float, came: float) -> float:
+        """Pods are told of out of order, so one that came earlier is counted in the last wave."""
+        recent = self._recent_of(demand)
+        if recent.outlook is None or not -HOUR < came - recent.outlook.time <= WAVE:
+            recent.outlook = self.history.begin_wave(demand, came)
+        return demand.learn(need, came, recent.outlook)
 
     def _ended(self, pod: Pod, now: float) -> None:
         """A pod that leaves with its node frees no room."""
@@ -186,7 +197,7 @@ class Learner:
         if (index := self._shaper.index_of(place, requests)) is not None:
             demand = self.history.demands[index]
             self._recent_of(demand).rises.went(_size_in(demand, requests), now)
-            self.history.brief += now - pod.created.timestamp() < BRIEF
+            demand.brief += now - pod.created.timestamp() < BRIEF
 
     def _recent_of(self, demand: Demand) -> _Recent:
         """Rises are in buffer pods, so they start again when the shape changes."""

@@ -1,9 +1,17 @@
-"""A pod's *need*: the rise of all requests within the time that a node takes, up to and including
-its own. A buffer of that size would have had room for it. No need depends on the buffer."""
+"""A pod's *need* is the buffer that would have had room for it. No need depends on the buffer.
+
+Nodes follow the requests: one comes a node's time after they rise, and goes ten minutes after they
+fall. So the need is how far all requests, its own included, are above their peak in the ten minutes
+that ended a node's time ago. It is 0 for a pod that takes the room which another has just left.
+"""
+
+from math import ceil
 
 _SLOT = 5.0
+# Cluster Autoscaler's default for how long it keeps a node that is not needed.
+_ROOM_STAYS = 600.0
 # Pods are told of when they start, which may be long after they came.
-_KEPT_SLOTS = 800
+_KEPT_SLOTS = 1000
 
 
 class Rises:
@@ -14,13 +22,14 @@ class Rises:
 
     def came(self, size: float, time: float, window: float) -> float:
         """Return the pod's need."""
-        slot = self._change(size, time)
-        need, rise = size, 0.0
-        for earlier in range(slot, slot - round(window / _SLOT), -1):
-            if change := self._changes.get(earlier):
+        slot, changes = self._change(size, time), self._changes
+        ordered = slot - ceil(window / _SLOT) - 2
+        need = rise = sum(changes.get(each, 0) for each in range(slot, ordered, -1))
+        for earlier in range(ordered, ordered - round(_ROOM_STAYS / _SLOT), -1):
+            if change := changes.get(earlier):
                 rise += change
-                need = max(need, rise)
-        return need
+                need = min(need, rise)
+        return max(0, round(need, 6))
 
     def went(self, size: float, time: float) -> None:
         self._change(-size, time)

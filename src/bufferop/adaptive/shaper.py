@@ -11,8 +11,9 @@ from msgspec import json, structs
 
 from bufferop.adaptive.buffer import LearnedBuffer
 from bufferop.adaptive.census import PodClass
+from bufferop.adaptive.demand import Demand
 from bufferop.adaptive.forecast import DAY
-from bufferop.adaptive.history import LARGEST_RESCALE, Demand, History
+from bufferop.adaptive.history import History
 from bufferop.adaptive.places import ANYWHERE, Place
 from bufferop.adaptive.shapes import Shape, are_alike, devices_of, holdable
 from bufferop.api.status import MAX_SHAPE_NUMBER, MAX_SHAPES
@@ -23,6 +24,8 @@ from bufferop.cluster.snapshot import Snapshot
 
 REVIEW_EVERY = 600.0
 _SAME_SHAPE_WITHIN, _BETTER_SHAPE_BEYOND = 1.25, 2
+# A larger edit of a shape is often a typo. It rescales nothing, so that undoing it loses nothing.
+_LARGEST_RESCALE = 4
 # In faded starts. A place gets a shape at its second pod, as one pod's selector may be its own.
 _RECURS, _FORGOTTEN = 1.5, 0.05
 # Where placement is not learned, further devices get a shape when their pods are this many times
@@ -40,8 +43,8 @@ def for_shape(history: History, shape: Resources | None) -> History:
         return history
     if not (history.demands and shape.keys() & history.demands[0].shape.keys()):
         return History.new(shape)
-    demand = structs.replace(history.demands[0].for_shape(dict(shape)), number=1, place=ANYWHERE)
-    return structs.replace(history, demands=[demand])
+    demand = history.demands[0].for_shape(dict(shape), _LARGEST_RESCALE)
+    return structs.replace(history, demands=[structs.replace(demand, number=1, place=ANYWHERE)])
 
 
 def better_shape(history: History) -> Shape | None:
@@ -119,9 +122,7 @@ class Shaper:
             return
         pods.shaped_at, demands = round(now), self._history.demands
         old, shape = demands[index], pods.best_shape()
-        if not are_alike(old.shape, shape, LARGEST_RESCALE):
-            demands[index] = old.for_shape(shape).emptied()
-        elif not are_alike(old.shape, shape, _SAME_SHAPE_WITHIN):
+        if not are_alike(old.shape, shape, _SAME_SHAPE_WITHIN):
             demands[index] = old.for_shape(shape)
         # A history of version 2 may have several shapes for one class.
         demands[index + 1 :] = [e for e in demands[index + 1 :] if self._class_of(e) is not pods]

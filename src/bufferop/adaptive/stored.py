@@ -6,9 +6,11 @@ from typing import Annotated, Any, Literal
 from msgspec import DecodeError, Meta, Struct, convert, field, json
 
 from bufferop.adaptive.census import Kind, PodClass
+from bufferop.adaptive.demand import NodeSeconds
 from bufferop.adaptive.forecast import LEVELS, PARTS_OF_THE_DAY, Figure, level_of
-from bufferop.adaptive.history import History, NodeSeconds
+from bufferop.adaptive.history import History
 from bufferop.adaptive.places import ANYWHERE
+from bufferop.adaptive.price import Bids
 from bufferop.adaptive.shapes import Shape, cost_of, devices_of
 
 _MAX_LENGTH = 262_144
@@ -47,35 +49,42 @@ class _Version2(Struct, rename="camel"):
     shaped_at: Figure = 0
     node_times: list[NodeSeconds] = field(default_factory=list)
     held_back: Figure = 0
+    bids: Bids = field(default_factory=Bids)
+    brief: Figure = 0
 
 
 def read_history(text: str, size: int = 0, now: float = 0) -> History:
-    """`size` is the buffer's at present. An upgrade from version 1 keeps it at first."""
+    """`size` is the buffer's at present. An upgrade keeps it at first."""
     text = text[:_MAX_LENGTH]
     try:
         match json.decode(text, type=_Versioned).version:
             case 1:
                 history = _from_version_1(json.decode(text, type=_Version1))
-                history.inherited, history.inherited_at = min(size, LEVELS[-1]), round(now)
-                return history
             case 2:
-                return _from_version_2(json.decode(text, type=dict[str, Any]), now)
-        return json.decode(text, type=History)
+                history = _from_version_2(json.decode(text, type=dict[str, Any]), now)
+            case _:
+                return json.decode(text, type=History)
     except (DecodeError, UnicodeError, RecursionError) as error:
         raise UnreadableHistory(str(error)[:200]) from None
+    if size and len(history.demands) == 1:
+        history.inherited, history.inherited_at = min(size, LEVELS[-1]), round(now)
+    return history
 
 
 def _from_version_2(fields: dict[str, Any], now: float) -> History:
-    """Version 2 has no places, and its shapes are numbered by their order.
+    """Version 2 has no places, its shapes are numbered by their order, and they share their bids.
 
     The upgrade counts as a review of the shapes, so that it replaces no pod.
     """
-    old = convert(fields, _Version2)
+    old = convert(fields, _Version2, str_keys=True)
     same = {k: v for k, v in fields.items() if k not in _Version2.__struct_encode_fields__}
     history = json.decode(json.encode(same | {"version": 3}), type=History)
     history.numbered = len(history.demands)
     for number, demand in enumerate(history.demands, 1):
         demand.number, demand.node_times = number, list(old.node_times)
+        demand.forecast.infer_bursts(history.known_since)
+    for first in history.demands[:1]:
+        first.bids, first.brief = old.bids, old.brief
     shaped = {devices_of(each.shape) for each in history.demands}
     for kind in old.census[0].values():
         if known := history.census.find(ANYWHERE, devices := devices_of(kind.requests)):
@@ -93,13 +102,14 @@ def _from_version_1(old: _Version1) -> History:
     history = History.new(old.unit)
     for name in ("since", "starts", "faded_at", "instant", "waited"):
         setattr(history, name, getattr(old, name))
-    history.known_since, (demand,), bids = old.since, history.demands, history.bids
-    demand.node_times = old.node_times
+    history.known_since, (demand,) = old.since, history.demands
+    demand.node_times, bids = old.node_times, demand.bids
     bids.judged, bids.predicted, bids.missed = old.learned, old.missed, old.missed
     for need, (_, _, weights) in old.needs.items():
         if need:
             demand.forecast.add_past(need, weights)
-    values = history.values(demand, old.faded_at)
+    demand.forecast.infer_bursts(old.since)
+    values = demand.outlook(old.faded_at, old.faded_at).values
     for need, (_, _, weights) in old.needs.items():
         bids.add(values[level_of(need)] / cost_of(old.unit) if need else inf, sum(weights))
     return history

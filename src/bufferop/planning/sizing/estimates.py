@@ -6,7 +6,8 @@ from dataclasses import replace
 from datetime import datetime
 
 from bufferop.adaptive.buffer import LearnedBuffer
-from bufferop.adaptive.history import Demand, Estimate, History
+from bufferop.adaptive.demand import Demand
+from bufferop.adaptive.history import Estimate, History
 from bufferop.adaptive.shaper import better_shape, for_shape
 from bufferop.adaptive.stored import UnreadableHistory, read_history
 from bufferop.api.config import BufferConfig
