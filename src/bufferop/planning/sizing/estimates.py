@@ -75,7 +75,7 @@ def histories_for(
                     text, sizes.get(domain, 0), now.timestamp()
                 )
     # When `per` is turned on or off, the size carries over until more has been learned.
-    if known and known.keys().isdisjoint(key.domain for key in buffers):
+    if known and buffers and known.keys().isdisjoint(key.domain for key in buffers):
         busiest = max(known.values(), key=lambda history: history.starts)
         scale, starts = len(known) / len(buffers), sum(each.starts for each in known.values())
         known = {key.domain: busiest.scaled(scale) for key in buffers}
