@@ -122,11 +122,18 @@ def test_a_pod_that_tolerates_everything_gives_only_what_it_cannot_do_without(po
         ),
         (pool_node("virtual", "virtual-kubelet.io/provider", serverless=True), EVERYTHING),
         (pool_node("windows", labels={OS_LABEL: "windows"}), {}),
+        *(
+            (pool_node("system", key), {"tolerations": [{"key": key, "operator": "Exists"}]})
+            for key in ("CriticalAddonsOnly", "node-role.kubernetes.io/etcd")
+        ),
         (GENERAL, {"nodeSelector": {HOSTNAME_LABEL: "general"}}),
         (GENERAL, affinity((HOSTNAME_LABEL, "In", "general", "arm"))),
         (GENERAL, affinity(("pool", "NotIn", *map(str, range(300))))),
     ],
-    ids=["control plane", "its label", "serverless", "Windows", "host", "hosts", "too long"],
+    ids=[
+        *("control plane", "its label", "serverless", "Windows", "add-ons", "etcd"),
+        *("host", "hosts", "too long"),
+    ],
 )
 def test_pods_that_no_buffer_pod_should_follow_teach_nothing(node, pod):
     pools = Pools()

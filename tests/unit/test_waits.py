@@ -7,6 +7,8 @@ from dataclasses import replace
 import pytest
 from msgspec import structs
 
+from bufferop.api.status import Status
+from bufferop.cache.state import Installed
 from bufferop.cluster import decode
 from bufferop.cluster.node import HOSTNAME_LABEL, Taint
 from bufferop.cluster.workload import Workload
@@ -169,6 +171,22 @@ def test_a_buffer_that_only_observes_is_told_to_go_live():
     verdict = verdict_on(filled(buffer(2) | {"observeOnly": True}, node()), web())
 
     assert (verdict.reason, verdict.fix.spec) == ("NoBuffer", {"observeOnly": False})
+
+
+def test_going_live_is_the_whole_fix_if_what_it_would_hold_is_enough():
+    spec = specs.auto(50, {"cpu": "1"}) | {"observeOnly": True}
+    assert verdict_on(filled(spec, node()), web()).fix.spec == {"observeOnly": False}
+
+
+def test_a_config_that_only_observes_is_not_blamed_in_place_of_a_live_one():
+    state = filled(buffer(2), node()).state()
+    spec = specs.with_pods(specs.auto(50), podSelector=WEB) | {"observeOnly": True}
+    state.installed["buffers", "a"] = Installed(records.config(spec, "a"), Status())
+    diagnosis = Diagnosis(Waiting(web("2")), state.snapshot, state.policy)
+
+    verdict = diagnosis.among(state.buffers(records.at(0)), records.at(0))
+
+    assert (verdict.reason, verdict.config) == ("LargerThanBuffer", "buffers/buffer")
 
 
 def test_a_spent_budget_is_named_before_any_size():

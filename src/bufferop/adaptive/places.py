@@ -15,6 +15,7 @@ from bufferop.cluster.node import (
     HOSTNAME_LABEL,
     OS_LABEL,
     SERVERLESS_TAINTS,
+    SYSTEM_TAINTS,
     Node,
     Taint,
 )
@@ -26,7 +27,7 @@ from bufferop.scheduling.resources import insufficient
 
 # In bytes of JSON. It bounds the status, which holds each place three times.
 _LONGEST = 1000
-_NEVER_TOLERATED = {"", *CONTROL_PLANE_ROLES, *HEALTH_TAINTS, *SERVERLESS_TAINTS}
+_NEVER_TOLERATED = {"", *SYSTEM_TAINTS, *HEALTH_TAINTS, *SERVERLESS_TAINTS}
 
 
 class Place(Struct, frozen=True, rename="camel", omit_defaults=True):

@@ -1,5 +1,6 @@
 """A node, cut down to what decides where pods can run."""
 
+import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
@@ -66,6 +67,19 @@ SERVERLESS_LABELS = (
 )
 SERVERLESS_TAINTS = frozenset({"eks.tke.cloud.tencent.com/eklet", "virtual-kubelet.io/provider"})
 
+SYSTEM_TAINTS = frozenset(
+    {
+        *CONTROL_PLANE_ROLES,
+        "node-role.kubernetes.io/controlplane",  # RKE's, as is the next
+        "node-role.kubernetes.io/etcd",
+        "CriticalAddonsOnly",  # The system pools of AKS and EKS, and the servers of k3s
+        "components.gke.io/gke-managed-components",
+    }
+)
+"""Taints that keep a node for the cluster's own components."""
+
+_ACCELERATOR = re.compile(r"/(gpu|tpu|neuron|gaudi)$|^nvidia\.com/(gpu|mig-)|^gpu\.intel\.com/")
+
 
 class Taint(Struct, frozen=True):
     key: str
@@ -96,6 +110,11 @@ class Node(Struct, frozen=True, gc=False):
     startup_taints: tuple[Taint, ...] = ()
     """Those that can be told by their keys."""
     created: datetime = datetime.fromtimestamp(0, UTC)
+
+
+def accelerators_in(allocatable: Resources) -> list[str]:
+    """By their vendors' names. Other extended resources, such as network cards, cost nothing."""
+    return [name for name, amount in allocatable.items() if amount and _ACCELERATOR.search(name)]
 
 
 def is_serverless(labels: Labels, taints: Iterable[Taint]) -> bool:

@@ -63,9 +63,11 @@ class Diagnosis:
         if other := self._beyond_buffers():
             return other
 
-        def distance(found: tuple[Reason, Offer, str]) -> tuple[int, int, bool, str]:
+        def distance(found: tuple[Reason, Offer, str]) -> tuple[object, ...]:
             reason, buffer = found[0], found[1].buffer
-            rank = _RANKS[buffer.is_for(self._waiting)]
+            is_for = buffer.is_for(self._waiting)
+            # A config that only observes is named only if no live one is for the pod.
+            rank = is_for is False, buffer.config.observes, _RANKS[is_for]
             return rank, REASONS.index(reason), not buffer.key.is_buffer, str(buffer.config)
 
         if self._found:

@@ -43,6 +43,9 @@ def edit_for(
     buffer, stored = offer.buffer, offer.buffer.spec.manifest()
     resized = _Sizing(waiting, reach, offer, is_exhausted=reason == "BufferExhausted").resized()
     edits = {path: to for path, to in resized.edits.items() if _value_at(stored, path) != to}
+    would_hold = min(buffer.status_of(group).would_hold or 0 for group in offer.groups)
+    if would_hold >= resized.number and edits.keys() == {("bufferPods", "number")}:
+        edits = {}
     remarks = [*_remarks(waiting, buffer, resized)] if edits else []
     control = buffer.spec.control
     cooled = [group for group in offer.groups if not isinstance(group.rule, Adaptive)]

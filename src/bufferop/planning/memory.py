@@ -123,7 +123,8 @@ class Memory:
     def remember(self, planned: Plan) -> None:
         self.status, self.claim = planned.status, planned.claim
         # An invalid config keeps its CapacityBuffers, but no plan places their pods.
-        if planned.groups or not any(each.current for each in planned.status.groups):
+        owner = self.config.namespace, self.config.uid
+        if planned.groups or not self._snapshot.capacity.owned_by(*owner):
             virtual = (each.virtual for each in planned.groups.values() if each.virtual)
             self.accounts.virtual_pods = [one.pod for each in virtual for one in each.members]
 

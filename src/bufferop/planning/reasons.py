@@ -150,7 +150,11 @@ class Effective(Reason):
     cap."""
     BudgetSpent = *_INEFFECTIVE, _RAISE_THE_BUDGET
     """Too little is left of pricing.monthlyBudget, so there are no placeholders. They return when
-    enough spending has become 30 days old, or when the budget is raised."""
+    enough spending has become 30 days old, or when the budget is raised. An adaptive buffer that is
+    far ahead of its budget also holds nothing, until the days have caught up with its spending."""
+    CreateRefused = *_INEFFECTIVE, "Remove that cause before going live."
+    """The config only observes, and the API server refuses a dry run of its placeholders. If it
+    were live, it would not hold the room that its status counts on."""
     RequestsCut = *_INEFFECTIVE, "Exempt placeholders from what changes their requests."
     """Admission or a resize leaves placeholders with less than they ask for. Exempt them from it,
     and the operator replaces the pods that were cut."""
@@ -235,6 +239,9 @@ class Effective(Reason):
     GoalMissed = *_WARNING, "Unless an outage explains it, raise the buffer's caps or the pool's."
     """An adaptive buffer has finished learning, and is over 1.5 points short of its goal. The
     message names the likely cause."""
+    PriceMissing = *_WARNING, "Add that to pricing.perHour, as 0 if the other prices cover it."
+    """There is a budget, and pricing.perHour leaves out a GPU or another device of the buffer's
+    nodes, or all that they have. The budget cannot count that cost, so the bill may pass it."""
     BudgetRunsOut = *_WARNING, "Raise pricing.monthlyBudget, or ask for less."
     """A size that is not adaptive costs more than pricing.monthlyBudget, so there will be days with
     no placeholders. The message says when."""

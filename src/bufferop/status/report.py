@@ -33,7 +33,7 @@ def report(planned: Plan, inputs: Inputs) -> Plan:
     if (spec := config.spec) is None or not (plans or planned.unheld):
         findings += _inactive(inputs)
     elif not plans:
-        findings += about_holding_nothing(spec, status)
+        findings += about_holding_nothing(spec, status, inputs)
     else:
         last = None if inputs.count_room else status.statistics
         room, doubts = room_of(spec, plans, inputs, last.room_for_pods if last else None)
@@ -42,7 +42,7 @@ def report(planned: Plan, inputs: Inputs) -> Plan:
         cost = last.cost if last else None
         statistics = statistics_of(plans, inputs.snapshot, spec.pricing, room, cost)
     if spec is not None and (plans or planned.unheld):
-        findings += [*inputs.node_sets.findings, *about_the_budget(spec, status)]
+        findings += [*inputs.node_sets.findings, *about_the_budget(spec, status, inputs)]
         adaptive = None
         if inputs.histories:
             adaptive = adaptive_status(spec, inputs.histories, status.adaptive, inputs.now)

@@ -112,3 +112,46 @@ async def test_a_size_that_the_budget_cannot_keep_up_is_warned_of(cluster):
     assert (effective["status"], effective["reason"]) == ("True", "BudgetRunsOut")
     assert "2,900.00 a month" in effective["message"]
     assert "in about 10 days" in effective["message"]
+
+
+@on_virtual_cluster
+async def test_a_suspended_config_is_not_charged_for_the_days_with_no_operator(cluster):
+    config = await cluster.start(budgeted(100), cpu=4)
+    config.edit({"suspend": True})
+    await sleep(MINUTE)
+    await cluster.controller.aclose()
+    await sleep(48 * 60 * MINUTE)
+    config.edit({"suspend": False})
+    await cluster.start_controller()
+    await until(lambda: config.running == 2, within=3)
+    assert spent(config) < 2
+
+
+@pytest.mark.parametrize("opens_after", [2, 4, 6, 8, 10])
+@on_virtual_cluster
+async def test_a_window_that_cannot_be_paid_for_creates_no_pod(cluster, opens_after):
+    window = specs.window("sale", "1 8 * * *", "1h", bufferPods={"number": 40})
+    cluster.add_node(4)
+    await sleep(40 - opens_after)
+    config = cluster.add_config(budgeted(10, specs.fixed(0) | {"schedules": [window]}))
+    await cluster.start_controller()
+    await sleep(MINUTE)
+    assert (config.reason("Ready"), cluster.count("create pods")) == ("BudgetSpent", 0)
+
+
+@on_virtual_cluster
+async def test_the_status_comes_to_rest_once_nothing_is_spent(cluster):
+    config = await cluster.start(budgeted(10_000), cpu=4)
+    await sleep(MINUTE)
+    cluster.add_pod("web", cpu="2")
+    await sleep(20 * MINUTE)
+    cluster.api.requests.clear()
+    await sleep(10 * MINUTE)
+    assert config.status["budget"]["spending"]["perMonth"] == 0 < spent(config)
+    assert len(cluster.writes) <= 4
+
+    config.edit({"suspend": True})
+    await sleep(MINUTE)
+    cluster.api.requests.clear()
+    await sleep(30 * MINUTE)
+    assert cluster.writes == []

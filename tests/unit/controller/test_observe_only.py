@@ -5,6 +5,7 @@ from asyncio import sleep
 import pytest
 
 from tests.support import specs
+from tests.support.answers import refused
 from tests.support.virtual_cluster import on_virtual_cluster, until
 
 OBSERVE = {"observeOnly": True}
@@ -122,3 +123,30 @@ async def test_what_it_would_have_spent_stops_it_but_does_not_count_once_it_is_l
 
     config.edit({"observeOnly": False})
     await until(lambda: len(config.pods) == 3, within=3)
+
+
+@on_virtual_cluster
+async def test_it_says_that_its_pods_would_be_refused(cluster):
+    cluster.admit_with(refused(403, "violates PodSecurity"))
+    config = await observing(cluster, specs.fixed(3))
+    effective = config.condition("Effective")
+    assert (effective["status"], effective["reason"]) == ("False", "CreateRefused")
+    assert "violates PodSecurity" in effective["message"]
+
+
+@pytest.mark.parametrize(
+    ("edit", "reason"),
+    [
+        ({"suspend": True}, "Suspended"),
+        ({"placeholderPod": {"labels": {"not a key": ""}}}, "Invalid"),
+        ({"bufferPods": {"strategy": "fixed"}}, "Filled"),
+    ],
+)
+@on_virtual_cluster
+async def test_an_adaptive_config_that_has_gone_live_can_stop_learning(cluster, edit, reason):
+    config = await observing(cluster, specs.computed("adaptive", None))
+    config.edit({"observeOnly": False})
+    await until(lambda: config.pods, within=3)
+    config.edit(edit)
+    await until(lambda: config.reason("Ready") == reason, within=3)
+    assert bool(config.pods) == (reason == "Invalid")

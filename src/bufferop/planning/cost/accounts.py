@@ -18,13 +18,13 @@ from bufferop.cluster.pod import FullPod, Pod
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.planning.cost.meter import Meter
 from bufferop.planning.cost.projector import Projector
-from bufferop.planning.cost.spending import MONTH, RESERVE, booked, is_spent, markup
+from bufferop.planning.cost.spending import DAY, MONTH, RESERVE, booked, is_spent, markup
 from bufferop.planning.groups.group import Groups
 from bufferop.planning.key import GroupKey
 
 PAUSE = 5.0
 """Between counts of the nodes, which visit them all."""
-# While the rate stays the same, the status needs no write to stay right.
+# While the rate stays the same, the record needs no write to stay right. Only `spent` does.
 _BOOKED_EVERY = timedelta(minutes=10)
 
 Sized = Callable[[Status], Groups]
@@ -35,8 +35,8 @@ class Accounts:
     def __init__(self, snapshot: Snapshot) -> None:
         self.due = inf
         """When they need a refresh, although the cluster is the same."""
-        self.virtual_pods: Collection[FullPod] = ()
-        """Of the last plan."""
+        self.virtual_pods: Collection[FullPod] | None = None
+        """Of the last plan that placed them, if there has been one."""
         self._snapshot = snapshot
         self._meter = Meter(snapshot)
         self._config: BufferConfig | None = None
@@ -82,7 +82,9 @@ class Accounts:
                 return status
         if self._observed and sized:
             self._observed.resize(config, sized(status), now)
-        if 0 <= round(time - self._counted_at, 3) < PAUSE:
+        # A window that has opened must be paid for before its pods are created.
+        is_due = self._unlimited is not None and time >= self._unlimited.next_edge
+        if 0 <= round(time - self._counted_at, 3) < PAUSE and not is_due:
             self.due = self._counted_at + PAUSE
             return status
         self._counted_at = time
@@ -95,7 +97,7 @@ class Accounts:
             yield from self._observed.count_nodes(config, (), time, is_off=self._is_spent)
         dues = (each.due for each in (self._observed, self._unlimited) if each)
         self.due = min([time + _BOOKED_EVERY.total_seconds(), *dues])
-        budget = self._budget(config, status.budget, now)
+        budget = self._budget(config, status, sized, now)
         self.due = max(self.due, time + PAUSE)
         self._is_spent = bool(budget and budget.exhausted)
         self._is_limited = self._is_spent or bool(budget and budget.markup)
@@ -133,17 +135,17 @@ class Accounts:
         return projection.model_copy(update={"spec_hash": self._digest})
 
     def _budget(
-        self, config: BufferConfig, last: BudgetStatus | None, now: datetime
+        self, config: BufferConfig, status: Status, sized: Sized | None, now: datetime
     ) -> BudgetStatus | None:
         """The record outlasts an edit that takes the budget away, in case it comes back."""
-        limit = self._pricing.monthly_budget if self._pricing else None
+        last, limit = status.budget, self._pricing.monthly_budget if self._pricing else None
         if config.spec is None and last is not None:
             limit = last.monthly_budget
         if last is None and limit is None:
             return None
         last = last or BudgetStatus(spending=Spending(time=now))
         rate = 0 if limit is None else self._rate(config, last.spending, now)
-        records = [_at_rate(last.spending, rate, now)]
+        records = [_at_rate(_wound_down(last.spending, status, now), rate, now)]
         if config.observes and limit is not None:
             rate = self._observed.per_month if self._observed else 0
             records += [_at_rate(last.observed_spending or Spending(time=now), rate, now)]
@@ -156,27 +158,36 @@ class Accounts:
         )
         if limit is None:
             return budget if budget.spent else None
-        return budget.model_copy(update=self._verdict(config, limit, records, now))
+        return self._judged(budget, limit, status, sized, now)
 
-    def _verdict(
-        self, config: BufferConfig, limit: float, records: list[Spending], now: datetime
-    ) -> dict[str, object]:
+    def _judged(
+        self, budget: BudgetStatus, limit: float, status: Status, sized: Sized | None, now: datetime
+    ) -> BudgetStatus:
+        """With its markup, and whether it is spent."""
+        spec = self._config and self._config.spec
+        records = [*filter(None, [budget.spending, budget.observed_spending])]
         each_days = (booked(each, now).days for each in records)
         days = [sum(each) for each in zip_longest(*each_days, fillvalue=0.0)]
         left, rate = limit - sum(days), sum(each.per_month for each in records)
         raised, unlimited = 1.0, self._unlimited
-        if unlimited and config.spec and config.spec.strategy == "adaptive":
+        if unlimited and spec and spec.strategy == "adaptive":
             raised = markup(limit, days, unlimited.tally.mean_cost(unlimited.per_month), now)
         # Nodes that it could not pay for are not asked for.
-        coming = unlimited.needs_per_month if unlimited and raised == 1 else 0
+        coming = unlimited.needs_per_month if unlimited else 0
+        if unlimited and sized and raised > 1:
+            budget = budget.model_copy(update={"markup": raised})
+            coming = unlimited.needs_of(sized(status.model_copy(update={"budget": budget})), now)
         exhausted = is_spent(limit, left, max(rate, coming), was_spent=self._is_spent)
         if rate and not exhausted:
             self.due = min(self.due, now.timestamp() + left / rate * MONTH - RESERVE)
-        return {"exhausted": exhausted or None, "markup": raised if raised > 1 else None}
+        return budget.model_copy(update={"exhausted": exhausted or None})
 
     def _rate(self, config: BufferConfig, last: Spending, now: datetime) -> float:
-        """With no prices to go by, the last rate stands for as long as there are placeholders."""
-        pods = [*self._snapshot.owned_by(config.namespace, config.uid), *self.virtual_pods]
+        """The last rate stands while room is held whose prices or whose nodes are not known."""
+        owner = config.namespace, config.uid
+        pods = [*self._snapshot.owned_by(*owner), *(self.virtual_pods or ())]
+        if self.virtual_pods is None and self._snapshot.capacity.owned_by(*owner):
+            return last.per_month
         if self._pricing is None:
             return last.per_month if pods else 0
         rate = self._meter.per_month(pods, self._pricing, now.timestamp())
@@ -184,8 +195,18 @@ class Accounts:
         return rate
 
 
+def _wound_down(spending: Spending, status: Status, now: datetime) -> Spending:
+    """If no operator has run since the placeholders went, their nodes have not stayed until now."""
+    reserve = timedelta(seconds=RESERVE)
+    is_held = not status.groups or any(each.current or each.target for each in status.groups)
+    if is_held or not spending.per_month or now - spending.time <= reserve:
+        return spending
+    return _at_rate(spending, 0, spending.time + reserve)
+
+
 def _at_rate(spending: Spending, per_month: float, now: datetime) -> Spending:
     is_recent = timedelta() <= now - spending.time < _BOOKED_EVERY
+    is_recent |= not per_month and now.timestamp() // DAY == spending.time.timestamp() // DAY
     if spending.per_month == per_month and (is_recent or not any([per_month, *spending.days])):
         return spending
     return booked(spending, now).model_copy(update={"per_month": per_month})

@@ -6,7 +6,8 @@ That is not quite the nodes which its placeholders keep. These are charged too:
 - such a node with real pods on it, for as long as those would fit on others
 - one that real pods come to need, for the time that they would have waited for a new one
 
-And a node that real pods have just left is free, as it would have stayed for a while anyway.
+And a node that real pods have just left is free, as it would have stayed for a while anyway. That
+is counted in each pool by itself, and not under Karpenter, which by default removes a node at once.
 """
 
 from collections.abc import Collection
@@ -54,16 +55,17 @@ class Meter:
         """By the template's hash, the last placeholder that had no node, and when that was."""
         self._known: set[str] = set()
         self._looked_at = -inf
-        self._without = NodeCount()
+        self._without: dict[Scope, NodeCount] = {}
 
     def per_month(self, placeholders: Collection[FullPod], pricing: Pricing, now: float) -> float:
         nodes = self._snapshot.nodes
         self._charge_new_nodes(placeholders, now)
         self._follow([pod for pod in placeholders if pod.node in nodes], now)
         ends = [each.until for each in self.charged.values()]
-        added = self._added_part(now)
-        self.due = min([self._without.due(now), *ends, *(end for _, end in self._taken.values())])
-        shares = {name: added * each.share for name, each in self.charged.items()}
+        added = self._added_parts(now)
+        ends += [each.due(now) for each in self._without.values()]
+        self.due = min([inf, *ends, *(end for _, end in self._taken.values())])
+        shares = {name: added.get(name, 1) * each.share for name, each in self.charged.items()}
         shares |= {name: share for name, (share, _) in self._taken.items()}
         return sum(each * pricing.per_month(nodes[k].allocatable) for k, each in shares.items())
 
@@ -101,10 +103,21 @@ class Meter:
             if name in snapshot.nodes and name not in self.charged and now < end
         }
 
-    def _added_part(self, now: float) -> float:
-        """Of the charged nodes. The others make up for nodes that would not have gone yet."""
-        totals = self._snapshot.totals(*self.scopes)
-        busy = sum(bool(self._snapshot.info(name).workloads) for name in self.charged)
-        self._without.follow(needed := max(0, totals.busy - busy), 0, now)
-        others = max(needed, totals.nodes - len(self.charged))
-        return max(0, 1 - max(0, self._without.ready(now) - others) / max(1, len(self.charged)))
+    def _added_parts(self, now: float) -> dict[str, float]:
+        """Of each charged node, as the narrowest scope that has it counts."""
+        snapshot, parts = self._snapshot, dict[str, float]()
+        self._without = {each: self._without.get(each) or NodeCount() for each in self.scopes}
+        for scope in sorted(self.scopes, key=lambda each: -snapshot.totals(each).nodes):
+            names = [name for name in self.charged if snapshot.admits(scope, snapshot.nodes[name])]
+            parts |= dict.fromkeys(names, self._added_part(scope, names, now))
+        return parts
+
+    def _added_part(self, scope: Scope, charged: Collection[str], now: float) -> float:
+        """Of a scope's charged nodes. The others make up for nodes that would not have gone yet."""
+        totals, without = self._snapshot.totals(scope), self._without[scope]
+        busy = sum(bool(self._snapshot.info(name).workloads) for name in charged)
+        without.follow(needed := max(0, totals.busy - busy), 0, now)
+        if totals.of_karpenter:
+            return 1
+        others = max(needed, totals.nodes - len(charged))
+        return max(0, 1 - max(0, without.ready(now) - others) / max(1, len(charged)))

@@ -58,11 +58,15 @@ class Projector:
         """The cost of the nodes that it would have now, and of those that it would ask for."""
         self.due = inf
         """When these may change, although the cluster is the same."""
+        self.next_edge = inf
+        """When a window next opens or closes."""
         self._snapshot = snapshot
         self._groups: list[Group] = []
         self._pools: dict[Scope, PoolModel] = {}
         self._waiting: dict[str, _Waiting] = {}
         self._boots: deque[float] = deque(maxlen=_BOOTS_TIMED)
+        self._needs: dict[GroupKey, float] = {}
+        """What the nodes cost that each group has no room without."""
         self._layout: object = None
         self._is_new = True
 
@@ -76,17 +80,26 @@ class Projector:
         times = sorted(self._boots) or [_USUAL_BOOT]
         return times[len(times) * 3 // 4]
 
+    def needs_of(self, groups: Groups, now: datetime) -> float:
+        """`needs_per_month` if the groups had these smaller sizes, taken in proportion."""
+        return sum(
+            cost * min(1, groups[key].size(self._snapshot, now).wanted / self.sizes[key].target)
+            for key, cost in self._needs.items()
+            if cost and key in groups
+        )
+
     def resize(self, config: BufferConfig, groups: Groups, now: datetime) -> None:
-        sizes, self.due = {}, inf
+        sizes, waits = {}, []
         for family in families_of(groups).values():
             limited = limited_sizes(family, self._snapshot, self.sizes, now)
             for group, size in zip(family, limited, strict=True):
                 last = self.sizes.get(group.key)
                 target = apply_cooldowns(size, last, config.control, now, may_fall=True)
                 sizes[group.key] = group_status(group.key, target, ())
-                changes = [next_edge(each, now) for each, _ in group.windows]
-                changes += [target.wait.until] if target.wait else []
-                self.due = min([self.due, *(each.timestamp() for each in changes)])
+                waits += [target.wait.until.timestamp()] if target.wait else []
+        edges = (next_edge(each, now) for group in groups.values() for each, _ in group.windows)
+        self.next_edge = min((each.timestamp() for each in edges), default=inf)
+        self.due = min([self.next_edge, *waits])
         self.sizes, self._groups = sizes, [each for each in groups.values() if each.can_have_pods]
 
     def count_nodes(
@@ -105,6 +118,7 @@ class Projector:
         # A buffer that was there before this process has its nodes already.
         boot = 0 if self._is_new else self.boot
         per_month = needs_per_month = 0.0
+        self._needs = {}
         for scope, pool in self._pools.items():
             used = usable = len(pool.awaited)
             ours = 0
@@ -115,8 +129,8 @@ class Projector:
                     used, ours = used + 1, ours + (node.name in charged)
             rooms |= {each: (pool.node.node, dict(each.room)) for each in pool.awaited}
             groups = [] if is_off else by_scope[scope]
-            least = sum(self._nodes_for(each, pool, rooms) for each in groups)
-            needed = used + pool.keep(least, self._most_nodes(groups, pool), used)
+            least = {each.key: self._nodes_for(each, pool, rooms) for each in groups}
+            needed = used + pool.keep(sum(least.values()), self._most_nodes(groups, pool), used)
             holds = any(each.key == HOLD_ANCHORS for each in groups)
             needed = max(needed, usable * holds)
             pool.without.follow(used - ours, boot, now)
@@ -124,6 +138,7 @@ class Projector:
             price = pricing.per_month(pool.node.node.allocatable) if pricing else 0
             per_month += price * pool.extra(now)
             needs_per_month += price * (needed - used)
+            self._needs |= {key: price * nodes for key, nodes in least.items()}
             self.due = min(self.due, pool.without.due(now), pool.with_buffer.due(now))
         self.per_month, self.needs_per_month, self._is_new = per_month, needs_per_month, False
 

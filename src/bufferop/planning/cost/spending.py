@@ -60,7 +60,9 @@ def markup(budget: float, days: list[float], goal_per_month: float, now: datetim
     than 8.5 a day has its own cost as the allowance, and so a wider margin. Most of what
     the 30 days have left unspent of their allowances widens it too.
     """
-    allowance = min(_STEADY_SHARE * budget / BUDGET_DAYS, goal_per_month * DAY / MONTH)
+    # After an edit the goal's cost is measured anew, but it is no less than what has been spent.
+    goal = max(goal_per_month * DAY / MONTH, sum(days) / BUDGET_DAYS)
+    allowance = min(_STEADY_SHARE * budget / BUDGET_DAYS, goal)
     margin, today = budget - BUDGET_DAYS * allowance, now.timestamp() % DAY / DAY
     leads = [spent - allowance * (today + age) for age, spent in enumerate(accumulate(days))]
     margin += _SAVINGS_SHARE * max(0, -leads[-1])

@@ -149,7 +149,11 @@ def _overlapping(
         config, groups = memory.config, memory.groups
         scopes = [group.template.scope for group in groups.values() if group.can_have_pods]
         overlaps = any(scope.admits(node) for scope in scopes for node in pool.nodes)
-        if overlaps and not cluster.policy.suspends(config):
+        if (
+            overlaps
+            and not cluster.policy.suspends(config)
+            and (key in ours or not config.observes)
+        ):
             yield (
                 f"{config} exists, and applying this would replace it."
                 if key in ours

@@ -8,7 +8,7 @@ from bufferop.cli.commands.recommend.buffer import Buffer
 from bufferop.cli.commands.recommend.evidence import Evidence
 from bufferop.cli.output.manifests import Proposal
 from bufferop.cli.output.text import columns
-from bufferop.cluster.node import Node
+from bufferop.cluster.node import Node, accelerators_in
 from bufferop.loader.tree import value_at
 from bufferop.planning.finding import some
 from bufferop.status.statistics import money, monthly
@@ -86,8 +86,8 @@ def _write_pricing(proposal: Proposal, pricing: Pricing | None, nodes: list[Node
         "The most that it may add to the bill in 30 days. The nodes now cost"
         f" {money(sum(costs), pricing.currency)} a month, and this is {basis}."
     )
-    offered = {name for node in nodes for name, amount in node.allocatable.items() if amount}
-    if free := sorted(name for name in offered - pricing.per_hour.keys() if name.endswith("/gpu")):
+    offered = {name for node in nodes for name in accelerators_in(node.allocatable)}
+    if free := sorted(offered - pricing.per_hour.keys()):
         yield f"No price is known for {some(free)}, so the budget omits that. Add it to --price."
 
 
