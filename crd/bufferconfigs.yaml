@@ -2846,6 +2846,7 @@ spec:
                     description: An estimate of what the buffer would have added to the bill, as a mean
                       for 730 hours. It takes new nodes to be like the commonest in scope, and to go after
                       10 minutes unneeded. It leaves out quotas, the operator's caps and a pool's maximum.
+                      It is absent while spare nodes are wanted in a pool that has had no node to go by.
                   specHash:
                     type: string
                     description: A hash of the spec that the figures are for.
@@ -2910,7 +2911,8 @@ spec:
                         description: An estimate of what the buffer would have added to the bill, as a
                           mean for 730 hours. It takes new nodes to be like the commonest in scope, and
                           to go after 10 minutes unneeded. It leaves out quotas, the operator's caps and
-                          a pool's maximum.
+                          a pool's maximum. It is absent while spare nodes are wanted in a pool that has
+                          had no node to go by.
                       specHash:
                         type: string
                         description: A hash of the spec that the figures are for.

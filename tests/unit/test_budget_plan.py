@@ -123,3 +123,11 @@ def test_spare_nodes_that_the_prices_leave_out_are_reported(node, prices, missin
     spec = specs.anchors(count=specs.absolute(1), pod={"tolerations": TOLERATES_GPU})
     effective = World(budgeted(spec, 10**9, **prices), node).plan().status.condition("Effective")
     assert f"no price for {missing}," in effective.message
+
+
+def test_spare_nodes_of_a_size_that_is_not_known_are_not_said_to_be_free():
+    spec = budgeted(specs.anchors(count=specs.absolute(2)), 10**6) | {"observeOnly": True}
+    world = World(spec)
+    assert world.plan().status.observed.nodes_per_month is None
+    world.add_node(records.node("a", 4))
+    assert world.plan().status.observed.nodes_per_month == 2 * 4 * 730

@@ -141,6 +141,26 @@ def test_pods_that_no_buffer_pod_should_follow_teach_nothing(node, pod):
     assert (pools.shapes, pools.status.adaptive.starts, pools.held_on) == ([], 0, set())
 
 
+VOLCANO, NEVER = {"schedulerName": "volcano"}, {"preemptionPolicy": "Never"}
+
+
+@pytest.mark.parametrize(
+    ("spec", "pod", "is_followed"),
+    [
+        (shapeless(), VOLCANO, False),
+        (shapeless(VOLCANO), VOLCANO, True),
+        (shapeless(backend="capacityBuffer"), VOLCANO, True),
+        (shapeless(), {"schedulerName": "gke.io/optimize-utilization-scheduler"}, True),
+        (shapeless(), NEVER, True),
+        (shapeless() | {"control": {"yieldToNonPreempting": False}}, NEVER, False),
+    ],
+)
+def test_it_does_not_follow_pods_that_its_placeholders_would_block(spec, pod, is_followed):
+    pools = Pools(spec)
+    pools.start(GPUS, 4, **ON_GPU, **pod)
+    assert bool(pools.shapes) == is_followed
+
+
 def test_the_term_that_the_node_met_is_added_to_the_configs_own_affinity():
     own = affinity((ARCH, "Exists"))
     pools = Pools(shapeless({"bufferPod": own}))

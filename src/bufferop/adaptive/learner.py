@@ -6,7 +6,8 @@ It learns only from what a buffer could have changed. It ignores:
 - a pod whose priority is too low to take a buffer pod's place
 - a wait far longer than a node takes, and the misses around it: no nodes were to be had
 - the successors of pods whose node was lost or drained
-- where it learns placement, a pod that is pinned to a node or runs where no buffer pod may
+- where it learns placement, a pod that is pinned to a node, runs where no buffer pod may, or
+  could not take a buffer pod's room, as under another scheduler
 """
 
 from collections import Counter
@@ -220,6 +221,8 @@ class Learner:
     def _is_for(self, pod: Pod) -> bool:
         ours = self._snapshot.priority_classes.get(self.buffer.priority_class)
         can_preempt = ours is not None and pod.priority > ours.value
+        if self.buffer.learns_placement and self.buffer.blocks(pod.placement):
+            return False
         return (
             pod.role is Role.WORKLOAD and can_preempt and matches(self.buffer.selector, pod.labels)
         )

@@ -39,12 +39,12 @@ def about_the_budget(spec: Spec, status: Status, inputs: Inputs) -> Iterator[Fin
         )
     cost, is_adaptive = _unlimited_cost(status), spec.strategy == "adaptive"
     subject = f"The goal of {spec.buffer_pods.goal_percent:g}%" if is_adaptive else "The buffer"
-    would_cost = f"{subject} would cost about {_roughly(cost, spec)} a month."
+    would_cost = f"{subject} would cost about {_roughly(cost, spec)} a month." if cost else ""
     if budget.exhausted:
-        yield Limited.Budget(f"{_too_little(spec, status)} {would_cost}")
+        yield Limited.Budget(f"{_too_little(spec, status)} {would_cost}".strip())
     elif is_short_of_budget(spec, status):
         cause = f"To stay within {_money(limit, spec)}, only the most useful pods are held."
-        yield Limited.Budget(f"{cause} {would_cost}")
+        yield Limited.Budget(f"{cause} {would_cost}".strip())
         is_empty = not (spec.observe_only or any(each.target for each in status.groups))
         if is_empty and status.markup == MOST_MARKUP:
             yield Effective.BudgetSpent(

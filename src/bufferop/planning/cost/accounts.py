@@ -131,7 +131,8 @@ class Accounts:
     def _projection(self, running: Projector | None, last: Projection | None) -> Projection | None:
         if running is None:
             return last
-        projection = running.tally.projection(running.per_month if self._pricing else None)
+        is_priced = self._pricing is not None and running.knows_its_nodes
+        projection = running.tally.projection(running.per_month if is_priced else None)
         return projection.model_copy(update={"spec_hash": self._digest})
 
     def _budget(

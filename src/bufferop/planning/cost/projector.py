@@ -75,6 +75,13 @@ class Projector:
         return {group.template.scope for group in self._groups}
 
     @property
+    def knows_its_nodes(self) -> bool:
+        """A buffer pod's requests stand in for a node that was never seen, but no anchor's do."""
+        spares = (each for each in self._groups if each.key.anchor == "spare")
+        scopes = {each.template.scope for each in spares if self.sizes[each.key].target}
+        return all(pool.node.node.name for scope, pool in self._pools.items() if scope in scopes)
+
+    @property
     def boot(self) -> float:
         """The upper quartile: a pod that comes while a node is on its way sees only a part."""
         times = sorted(self._boots) or [_USUAL_BOOT]

@@ -49,13 +49,13 @@ class Tally:
         return at_first if self._mean is None else self._mean
 
     def projection(self, per_month: float | None) -> Projection:
-        """`per_month` is the cost at present, or None if there are no prices."""
+        """`per_month` is the cost at present, or None if that is not known."""
 
         def percent(starts: float) -> float | None:
             return min(100, round(100 * starts / self._starts, 2)) if self._starts else None
 
         mean = None if per_month is None else float(f"{self.mean_cost(per_month):.4g}")
-        if self._given is not None:
+        if self._given is not None and (mean is None) == (self._given.nodes_per_month is None):
             share = _FAR_OFF if self._until - self._given_at < _REST else _OFF
             if isclose(mean or 0, self._given.nodes_per_month or 0, rel_tol=share):
                 return self._given

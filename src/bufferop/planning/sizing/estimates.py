@@ -19,6 +19,7 @@ from bufferop.api.status import (
     LearnedToleration,
     Status,
 )
+from bufferop.cluster.placement import DEFAULT_SCHEDULER
 from bufferop.cluster.quantity import Resources, format_amount
 from bufferop.planning.finding import Finding
 from bufferop.planning.groups.group import Group, Groups
@@ -48,6 +49,7 @@ def learned_buffers(config: BufferConfig, groups: Groups) -> dict[GroupKey, Lear
         # Only what admission does to the pods of every shape narrows the scope.
         admitted = [each for each in own if each.template.admitted]
         group = min(admitted or own, key=lambda each: len(each.learned_scope.selector))
+        scheduler = group.template.spec.get("schedulerName", DEFAULT_SCHEDULER)
         buffers[key] = LearnedBuffer(
             config.uid,
             group.learned_scope,
@@ -58,6 +60,8 @@ def learned_buffers(config: BufferConfig, groups: Groups) -> dict[GroupKey, Lear
             key.domain,
             learns_placement=group.bounds is not None,
             most_shapes=shapes_for_each(spec, len(domains)),
+            scheduler=None if group.is_virtual else scheduler,
+            yields=spec.control.yield_to_non_preempting,
         )
     return buffers
 
