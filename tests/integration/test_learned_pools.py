@@ -56,8 +56,12 @@ async def test_it_holds_room_in_each_pool_with_the_placement_of_its_pods(cluster
     ]
     assert by_class["vm"]["containers"][0]["resources"]["requests"] == {"cpu": "1"}
     assert by_class["vm"]["overhead"] == {"cpu": "250m"}
-    shapes = (await config.status())["adaptive"]["shapes"]
-    assert [each["nodeSelector"]["node-pool"] for each in shapes] == ["gpus", "sandboxed"]
+
+    async def pools_in_status():
+        shapes = (await config.status())["adaptive"]["shapes"]
+        return [each["nodeSelector"]["node-pool"] for each in shapes]
+
+    await eventually(pools_in_status, equals=["gpus", "sandboxed"])
 
 
 async def test_a_pod_cannot_make_it_hold_what_its_namespace_may_not_have(cluster, operator):
