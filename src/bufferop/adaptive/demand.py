@@ -7,7 +7,7 @@ from msgspec import Meta, Struct, field, structs
 
 from bufferop.adaptive import price
 from bufferop.adaptive.clock import Clock
-from bufferop.adaptive.forecast import HOUR, Figure, Forecast, Outlook, level_of
+from bufferop.adaptive.forecast import DAY, Figure, Forecast, Outlook, level_of
 from bufferop.adaptive.places import ANYWHERE, Place
 from bufferop.adaptive.price import Bids
 from bufferop.adaptive.shapes import Shape, cost_of
@@ -20,12 +20,12 @@ LONGEST_NODE_SECONDS = 900.0
 _SHORTEST_WINDOW = 15.0
 _NODES_TIMED = 15
 
-BRIEF = 6 * HOUR
+BRIEF = DAY
 # A fall leaves nodes part empty, and pods that land there keep them for as long as they run. So
 # where pods last, the size follows recent pods less, and a pod that is held stays down to a lower
 # price. Each pair is for brief pods and for lasting ones.
-_AGILITY = (1.0, 0.5)
-_STICKINESS = (1.4, 5.0)
+_AGILITY = (1.0, 0.0)
+_STICKINESS = (1.4, 11.4)
 
 NodeSeconds = Annotated[float, Meta(gt=0, le=LONGEST_NODE_SECONDS)]
 

@@ -30,7 +30,7 @@ before the first, which is the last that could have brought a node for them."""
 # The next burst is seldom the size of the last. A need counts from a fifth to five times its size.
 _SPREAD = 5
 # One large burst is no pattern. A level counts half once this many separate bursts have reached it.
-_DOUBT = 4
+_DOUBT = 8
 _BETWEEN_BURSTS = 1800.0
 _NEGLIGIBLE = 0.001
 _STEPS_OF_A_BURST = 10

@@ -100,7 +100,9 @@ class Learner:
                 size, replicas = _size_in(demand, requests), running * shares[index] / len(youngest)
                 need = self._recent_of(demand).rises.came(size, created, demand.window)
                 need = min(need, size * max(1, _SURGE * replicas))
-                demand.bids.add(self._bid(demand, need, created))
+                # Many bid 0 only because nothing is known yet. They must not set the price.
+                if bid := self._bid(demand, need, created):
+                    demand.bids.add(bid)
 
     def review_shapes(self, now: float) -> None:
         self._shaper.review(now)

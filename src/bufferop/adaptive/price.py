@@ -17,8 +17,9 @@ from bufferop.adaptive.forecast import DAY, Figure
 MEMORY = 40 * DAY
 # Added to both sides of a ratio of misses, so that the first few do not swing it.
 _FEW_MISSES = 7
-# For each point by which the share is short of the goal, it aims at this much fewer misses.
-_GAIN = 0.15
+# For each point by which the share is off the goal, the misses that it aims at change by this much.
+# Old misses are made up for slowly, but a surplus is pure cost and is given up faster.
+_GAIN_IF_SHORT, _GAIN_IF_AHEAD = 0.15, 0.3
 _CORRECTIONS = (log(0.1), log(4))
 _BINS_PER_DOUBLING = 3
 _LOWEST_BIN, _HIGHEST_BIN = -90, 60
@@ -69,7 +70,8 @@ def price_for(percent: float, every: Collection[Bids]) -> float:
     """In real starts saved an hour, for each unit of cost. Each shape's bids count by its risk."""
     share, judged = 1 - percent / 100, sum(each.judged for each in every)
     points = (sum(each.missed for each in every) - share * judged) / (judged / 100 + _FEW_MISSES)
-    share *= exp(min(max(-_GAIN * points, _CORRECTIONS[0]), _CORRECTIONS[1]))
+    gain = _GAIN_IF_SHORT if points > 0 else _GAIN_IF_AHEAD
+    share *= exp(min(max(-gain * points, _CORRECTIONS[0]), _CORRECTIONS[1]))
     allowed = share * sum(sum(each.counts.values()) for each in every)
     bins = [
         (index / _BINS_PER_DOUBLING + log2(risk), count * risk)
