@@ -25,9 +25,9 @@ def history_of(needs, every=600, percent=95):
     for need in needs:
         size = history.estimate(percent, now := now + every, held=size).figure
         history.count(now, waited=need > size)
-        (demand,), price = history.demands, history.price(percent)
+        price = history.worth_holding(demand := history.demands[0], percent)
         bid = learn(history, need, now)
-        demand.bids.judge(predicted=bid * demand.bids.risk <= price, missed=need > size)
+        demand.bids.judge(predicted=bid <= price, missed=need > size)
         demand.brief += 1
     return history, now
 

@@ -98,7 +98,7 @@ class History(Struct, rename="camel", forbid_unknown_fields=True):
         demand, now = self.demands[index], now // STEP * STEP
         values = demand.outlook(now, self.faded_at).values
         cost = cost_of(demand.shape) / demand.bids.risk
-        price = markup * max(self.price(percent) * cost, _LEAST_WORTH)
+        price = markup * self.worth_holding(demand, percent)
         least = size_worth(price, values)
         most = size_worth(max(price / demand.stickiness, _LEAST_WORTH), values)
         figure = max(least, min(held, most))
@@ -122,8 +122,10 @@ class History(Struct, rename="camel", forbid_unknown_fields=True):
                 return Estimate(1, "With little learned so far, it starts from 1")
         return Estimate(figure, text, bids)
 
-    def price(self, percent: float) -> float:
-        return price_for(percent, [each.bids for each in self.demands])
+    def worth_holding(self, demand: Demand, percent: float) -> float:
+        """The forecast starts an hour that one of its pods must save."""
+        price = price_for(percent, [each.bids for each in self.demands])
+        return max(price * cost_of(demand.shape) / demand.bids.risk, _LEAST_WORTH)
 
     # Learning
 

@@ -23,7 +23,7 @@ from bufferop.adaptive.history import History
 from bufferop.adaptive.needs import Rises
 from bufferop.adaptive.places import can_hold_room
 from bufferop.adaptive.shaper import Shaper, for_shape
-from bufferop.adaptive.shapes import Shape, size_in
+from bufferop.adaptive.shapes import Shape, cost_of, size_in
 from bufferop.adaptive.starts import Start
 from bufferop.cluster.node import Node
 from bufferop.cluster.pod import FullPod, Pod, Role
@@ -178,7 +178,9 @@ class Learner:
         size, rises = _size_in(demand, requests), self._recent_of(demand).rises
         bid = self._bid(demand, rises.came(size, came, demand.window), came)
         if demand.number not in self.unserved:
-            is_outbid = bid * demand.bids.risk <= history.price(self.buffer.percent)
+            is_outbid = bid * cost_of(demand.shape) <= history.worth_holding(
+                demand, self.buffer.percent
+            )
             demand.bids.judge(predicted=is_outbid, missed=start.waited and not start.for_budget)
             demand.bids.add(bid)
         if not start.pod.node:
