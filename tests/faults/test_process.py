@@ -64,3 +64,28 @@ async def test_liveness_fails_if_a_core_task_wedges(rig, cluster, tmp_path):
 
     wedged = (500, f"wedged: reconcile {cluster.namespace}/buffer\n")
     await eventually(lambda: operator.get("/healthz"), equals=wedged)
+
+
+COUNTED_CACHES = """
+import gc, os, weakref
+from bufferop.cache.cluster_cache import ClusterCache
+gc.set_threshold(0)
+alive, init = weakref.WeakSet(), ClusterCache.__init__
+def counted(self, *arguments):
+    alive.add(self)
+    with open(os.environ["COUNTS"], "a") as counts:
+        print(len(alive), file=counts)
+    init(self, *arguments)
+ClusterCache.__init__ = counted
+"""
+
+
+async def test_a_second_term_does_not_keep_the_cache_of_the_first(rig, tmp_path):
+    counts = tmp_path / "counts"
+    await rig.start(*QUICK_LEASE, env=injected(tmp_path, COUNTED_CACHES) | {"COUNTS": str(counts)})
+
+    rig.proxy.cut_off()
+    await eventually(lambda: rig.operator.logged("lost the Lease; standing by"))
+    rig.proxy.heal()
+
+    await eventually(lambda: counts.read_text().split(), equals=["1", "1"])

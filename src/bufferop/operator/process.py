@@ -5,6 +5,7 @@ When that task is cancelled, work stops first and the Lease is released after.
 """
 
 import asyncio
+import gc
 import secrets
 import socket
 from collections.abc import Callable, Iterator
@@ -47,6 +48,8 @@ async def operate(credentials: Credentials, settings: Settings, traces: Traces) 
         return started and (metrics.read is not None or not metrics.leading)
 
     async def term(client: Client) -> None:
+        # The last term's cache has cycles. Left to chance, it could be frozen beside the next one.
+        gc.collect()
         await lead(client, settings, version, metrics, traces, watchdog)
 
     async with (
