@@ -34,16 +34,26 @@ TRACES = {
     "training": (("64", "256Gi"), ("8", "32Gi")),
     "grid": (("32", "128Gi"), ("8", "32Gi")),
 }
-SIZES = TRACES | dict.fromkeys(EXAMPLES, (("16", "64Gi"), ("1", "4Gi")))
+# These had no part in the design or in any constant.
+UNSEEN = dict.fromkeys(
+    ("itp-01", "itp-03", "itp-06", "philly-0e4a51", "philly-103959", "philly-ed69ec"),
+    (("64", "256Gi"), ("8", "32Gi")),
+)
+SIZES = UNSEEN | TRACES | dict.fromkeys(EXAMPLES, (("16", "64Gi"), ("1", "4Gi")))
 
 
 async def run():
     heading = ["Load", "No buffer", "Goal", "Achieved", "Extra node-hours", "Ratio", "Drained pods"]
-    for names in [TRACES, EXAMPLES] if "BUFFEROP_TRACES" in os.environ else [EXAMPLES]:
-        rows = [row(name, goal) for name in names for goal in GOALS]
+    for names in (UNSEEN, TRACES, EXAMPLES):
+        if not (rows := [row(name, goal) for name in filter(is_there, names) for goal in GOALS]):
+            continue
         print_table("With a goal, and every default", heading, *rows)
         if ratios := [float(each[5]) for each in rows if each[5] and float(each[5]) > 0]:
             print(f"\nGeometric mean {geometric_mean(ratios):.2f}, worst {max(ratios):.2f}")
+
+
+def is_there(name):
+    return name in EXAMPLES or Path(os.environ.get("BUFFEROP_TRACES", ""), f"{name}.csv").exists()
 
 
 def row(name, goal):
