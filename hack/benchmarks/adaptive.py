@@ -36,7 +36,7 @@ TRACES = {
 }
 # These had no part in the design or in any constant.
 UNSEEN = dict.fromkeys(
-    ("itp-01", "itp-03", "itp-06", "philly-0e4a51", "philly-103959", "philly-ed69ec"),
+    ("itp-04", "itp-07", "itp-09", "philly-11cb48", "philly-6214e9", "philly-6c71a0"),
     (("64", "256Gi"), ("8", "32Gi")),
 )
 SIZES = UNSEEN | TRACES | dict.fromkeys(EXAMPLES, (("16", "64Gi"), ("1", "4Gi")))

@@ -42,6 +42,13 @@ def test_recent_pods_are_trusted_only_where_pods_come_in_runs():
     assert evenly < 0.01 < 0.3 < trust_in_the_last_minutes(in_runs)
 
 
+def test_where_pods_last_the_long_rate_counts_in_full_however_little_it_is_trusted():
+    history, now = history_of([4] * 100, every=2011)
+    lasting = replace(history.demands[0], brief=0)
+    distrusted = replace(lasting, forecast=replace(lasting.forecast, credits=[0, *[1000] * 6]))
+    assert distrusted.outlook(now, now).values == lasting.outlook(now, now).values
+
+
 def test_a_size_that_one_burst_reached_is_worth_less_than_one_that_many_did():
     def worth(times):
         history, _ = history_of([1] * 200, every=HOUR)

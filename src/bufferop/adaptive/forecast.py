@@ -133,21 +133,22 @@ class Forecast(Struct, array_like=True):
     def outlook(self, time: float, ahead: float, idle: float, agility: float) -> Outlook:
         """For the pods that come `ahead` seconds after `time`.
 
-        The counts last faded `idle` seconds ago. `agility`, from 0 to 1, scales every predictor but
-        the steady one. In its first day it expects no need that is larger than any it has seen.
+        The counts last faded `idle` seconds ago. `agility` is the mixture's share of the forecast,
+        and the steady predictor has the rest. In its first day it expects no need that is larger
+        than any it has seen.
         """
         age = max(0, time - self.since)
         total = sum(self.credits) + _PREDICTORS * _LEAST_CREDIT
+        predictors = self._predictors(time + ahead, age, idle)
         weights = [
             {row: by * (credit + _LEAST_CREDIT) / total for row, by in predictor.items()}
-            for credit, predictor in zip(
-                self.credits, self._predictors(time + ahead, age, idle), strict=True
-            )
+            for credit, predictor in zip(self.credits, predictors, strict=True)
         ]
         mixture = [0.0] * len(_MEMORIES)
-        for index, predictor in enumerate(weights):
+        mixture[_LONG_ROW] = (1 - agility) * predictors[0][_LONG_ROW]
+        for predictor in weights:
             for row, by in predictor.items():
-                mixture[row] += by if index == 0 else by * agility
+                mixture[row] += agility * by
         bursts = [count for count, _ in self.bursts]
         if age >= DAY:
             bursts += [0] * (len(self.counts) - len(bursts))

@@ -23,8 +23,8 @@ from bufferop.cluster.quantity import Resources
 # Of the share that status reports: a half-life of a week.
 _SHARE_MEMORY = 7 * DAY / log(2)
 STEP = 60.0
-# In starts an hour. Whatever the goal, no pod is held that saves less than a start in 100 days.
-_LEAST_WORTH = 1 / (100 * 24)
+# In starts an hour. Whatever the goal, no pod is held that saves less than a start a year.
+_LEAST_WORTH = 1 / (365 * 24)
 # A pod for a burst that is due saves one start, and its node is there for a quarter of an hour.
 _WORTH_FOR_A_BURST = 4.0
 _MISSES_TO_JUDGE_BY = 5

@@ -10,7 +10,7 @@ from bufferop.adaptive.demand import NodeSeconds
 from bufferop.adaptive.forecast import LEVELS, PARTS_OF_THE_DAY, Figure, level_of
 from bufferop.adaptive.history import History
 from bufferop.adaptive.places import ANYWHERE
-from bufferop.adaptive.price import Bids
+from bufferop.adaptive.price import BIN_WIDTH, Bids
 from bufferop.adaptive.shapes import Shape, cost_of, devices_of
 
 _MAX_LENGTH = 262_144
@@ -111,5 +111,7 @@ def _from_version_1(old: _Version1) -> History:
     demand.forecast.infer_bursts(old.since)
     values = demand.outlook(old.faded_at, old.faded_at).values
     for need, (_, _, weights) in old.needs.items():
-        bids.add(values[level_of(need)] / cost_of(old.unit) if need else inf, sum(weights))
+        # A level's bids are all the same here. A price that falls among them must still hold it.
+        worth = values[level_of(need)] / BIN_WIDTH if need else inf
+        bids.add(worth / cost_of(old.unit), sum(weights))
     return history
