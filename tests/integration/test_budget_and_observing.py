@@ -5,6 +5,7 @@ import pytest
 from bufferop.kube.errors import ApiError
 from tests.support import specs
 from tests.support.cluster import pool
+from tests.support.views import Role
 from tests.support.virtual_pods import POOL, install_stand_in_crd, owned, virtual
 from tests.support.waiting import eventually
 
@@ -17,6 +18,7 @@ async def test_admission_refuses_a_budget_with_no_prices(cluster):
 async def test_an_observer_judges_a_real_wait_and_then_goes_live(cluster, operator):
     await cluster.add_nodes(1, pool(cpu=2))
     await cluster.deploy("first", 2)
+    await eventually(lambda: cluster.running(Role.WORKLOAD), equals=2)
     pricing = {"perHour": {"cpu": 1}, "monthlyBudget": 5000}
     control = {"reconcileInterval": 10}
     spec = specs.fixed(2, control=control) | {"observeOnly": True, "pricing": pricing}

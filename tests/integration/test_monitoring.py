@@ -83,6 +83,8 @@ async def add_buffers(cluster):
     await cluster.add_config(budgeted, "poor")
     pools = {"nodeBuffer": {"nodePools": [specs.pool("gpu", specs.absolute(1))]}}
     await cluster.add_config(budgeted | pools | {"observeOnly": True}, "watched")
+    # Only this one has a cost: the other's pool has no node to go by.
+    await cluster.add_config(budgeted | {"observeOnly": True}, "priced")
 
 
 async def preempt_and_refill(cluster):
