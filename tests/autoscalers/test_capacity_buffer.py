@@ -31,7 +31,7 @@ async def test_what_admission_adds_is_counted_once(cluster, autoscaler):
 
 
 async def test_a_quota_that_cuts_it_is_named(cluster, autoscaler):
-    await cluster.create("v1", "ResourceQuota", "small", spec={"hard": {"requests.cpu": "3"}})
+    await cluster.add_quota("small", {"requests.cpu": "3"})
 
     config = await cluster.add_config(virtual(5))
 

@@ -64,13 +64,7 @@ async def test_karpenters_refusal_is_found_on_its_virtual_pods(cluster):
 async def test_the_buffer_stays_for_as_long_as_a_quota_refuses_its_pods(cluster, autoscaler):
     config = await cluster.add_config(virtual(2))
     await config.has("Ready", "Filled")
-    quota = await cluster.create("v1", "ResourceQuota", "none", spec={"hard": {"pods": "0"}})
-    path = f"/api/v1/namespaces/{cluster.namespace}/resourcequotas/none"
-
-    async def is_in_force():
-        return (await cluster.get(path))["status"]["used"]
-
-    await eventually(is_in_force)
+    quota = await cluster.add_quota("none", {"pods": "0"})
 
     await config.edit({"bufferPods": {"backend": "pods"}})
 

@@ -179,10 +179,7 @@ async def test_status_gives_the_reasons_that_take_an_autoscaler_or_a_refusal_to_
     message = await config.says("Ready", "AutoscalerDeclined", "max node group size")
     assert [each["message"] for each in (await commands.status())["findings"]] == [message]
 
-    await cluster.create("v1", "ResourceQuota", "few", spec={"hard": {"pods": "13"}})
-    await eventually(
-        lambda: cluster.get(f"/api/v1/namespaces/{cluster.namespace}/resourcequotas/few")
-    )
+    await cluster.add_quota("few", {"pods": "13"})
     await config.edit({"bufferPods": {"number": 14}})
     await config.says("Ready", "CreateRefused", "few")
     assert (await commands.status())["reason"] == "CreateRefused"

@@ -79,7 +79,7 @@ async def test_a_quota_on_limits_fails_the_gate_and_a_wrong_name_is_an_error(clu
     await cluster.add_nodes(1)
     defaults = [{"type": "Container", "default": {"cpu": "2"}}]
     await cluster.create("v1", "LimitRange", "defaults", spec={"limits": defaults})
-    await cluster.create("v1", "ResourceQuota", "team", spec={"hard": {"limits.cpu": "7"}})
+    await cluster.add_quota("team", {"limits.cpu": "7"})
     await cluster.deploy("web", 1)
     await eventually(lambda: cluster.running(Role.WORKLOAD))
 

@@ -49,14 +49,7 @@ async def test_a_class_that_would_shield_or_evict_is_refused(cluster, operator):
 
 async def test_a_quota_gives_the_servers_words_no_hot_loop_and_heals(cluster, operator):
     await cluster.add_nodes(1)
-    quota = await cluster.create("v1", "ResourceQuota", "few", spec={"hard": {"pods": "3"}})
-
-    async def counted():
-        return (await cluster.get(f"/api/v1/namespaces/{cluster.namespace}/resourcequotas/few"))[
-            "status"
-        ]
-
-    await eventually(counted)
+    quota = await cluster.add_quota("few", {"pods": "3"})
     config = await cluster.add_config(specs.fixed(10))
 
     assert "exceeded quota: few" in (await config.has("Ready", "CreateRefused"))["message"]

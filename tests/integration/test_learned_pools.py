@@ -68,8 +68,8 @@ async def test_a_pod_cannot_make_it_hold_what_its_namespace_may_not_have(cluster
     await cluster.add_nodes(1, GPUS)
     await cluster.add_nodes(1, pool(cpu=64))
     ours = {"scopeName": "PriorityClass", "operator": "In", "values": [BUFFER_CLASS]}
-    quota = {"hard": {f"requests.{GPU}": 0}, "scopeSelector": {"matchExpressions": [ours]}}
-    await cluster.create("v1", "ResourceQuota", "no-gpus", spec=quota)
+    scope = {"matchExpressions": [ours]}
+    await cluster.add_quota("no-gpus", {f"requests.{GPU}": 0}, scopeSelector=scope)
     config = await cluster.add_config(SPEC)
     await config.has("Valid", "Accepted")
 

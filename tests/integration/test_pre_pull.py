@@ -41,14 +41,7 @@ async def test_pull_pods_meet_a_limit_ranges_minimum_and_a_quota_on_limits(clust
     await cluster.add_nodes(1)
     least = {"type": "Container", "min": {"cpu": "10m"}}
     await cluster.create("v1", "LimitRange", "least", spec={"limits": [least]})
-    hard = {"limits.cpu": "8", "limits.memory": "8Gi"}
-    await cluster.create("v1", "ResourceQuota", "limits", spec={"hard": hard})
-
-    async def is_in_force():
-        path = f"/api/v1/namespaces/{cluster.namespace}/resourcequotas/limits"
-        return (await cluster.get(path))["status"]["used"]
-
-    await eventually(is_in_force)
+    await cluster.add_quota("limits", {"limits.cpu": "8", "limits.memory": "8Gi"})
     spec = specs.fixed(1, prePull={"images": ["big:1", "small:1"]})
     spec["placeholderPod"]["resources"] = {"limits": {"cpu": "1", "memory": "1Gi"}}
 

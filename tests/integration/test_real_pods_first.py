@@ -22,15 +22,6 @@ def gone(cluster):
     return [pod for pod in cluster.deleted if pod.namespace == cluster.namespace]
 
 
-async def limit(cluster, hard):
-    quota = await cluster.create("v1", "ResourceQuota", "team", spec={"hard": hard})
-
-    async def is_counted():
-        return (await cluster.get(objects.path_of(quota)))["status"]["used"]
-
-    await eventually(is_counted)
-
-
 @pytest.mark.parametrize("own_class", [False, True])
 async def test_buffer_pods_evict_no_pod_of_a_lower_priority(cluster, operator, own_class):
     await cluster.add_nodes(1, pool(cpu=8))
@@ -90,7 +81,7 @@ async def test_a_roll_waits_until_its_successor_is_admitted(cluster, operator):
 
 async def test_a_buffer_that_fills_its_quota_still_rolls(cluster, operator):
     await cluster.add_nodes(1)
-    await limit(cluster, {"pods": "2"})
+    await cluster.add_quota("team", {"pods": "2"})
     config = await cluster.add_config(specs.fixed(2))
     await config.filled(2)
 
@@ -103,7 +94,7 @@ async def test_a_buffer_that_fills_its_quota_still_rolls(cluster, operator):
 @pytest.mark.parametrize("kind", ["Deployment", "StatefulSet", "Job"])
 async def test_buffer_pods_leave_the_quota_to_real_pods(cluster, operator, kind):
     await cluster.add_nodes(1, pool(cpu=16))
-    await limit(cluster, {"requests.cpu": "8"})
+    await cluster.add_quota("team", {"requests.cpu": "8"})
     config = await cluster.add_config(specs.fixed(8, {"cpu": "1"}))
     await config.filled(8)
     spec = objects.deployment(cluster.namespace, "web", 3, {"cpu": "1"})["spec"]
@@ -123,7 +114,7 @@ async def test_buffer_pods_leave_the_quota_to_real_pods(cluster, operator, kind)
 
 async def test_there_is_always_quota_for_one_more_pod_with_no_controller(cluster, operator):
     await cluster.add_nodes(1, pool(cpu=16))
-    await limit(cluster, {"cpu": "8"})
+    await cluster.add_quota("team", {"cpu": "8"})
     await cluster.add_pod("task-0", cpu="2")
     config = await cluster.add_config(specs.fixed(8, {"cpu": "1"}))
     await config.says("Ready", "CreateRefused", "4 of 8 buffer pods are running. Real pods come")
@@ -135,7 +126,7 @@ async def test_there_is_always_quota_for_one_more_pod_with_no_controller(cluster
 
 async def test_the_quota_for_one_more_pod_covers_its_limits(cluster, operator):
     await cluster.add_nodes(1, pool(cpu=16))
-    await limit(cluster, {"limits.cpu": "12"})
+    await cluster.add_quota("team", {"limits.cpu": "12"})
     resources = {"requests": {"cpu": "1"}, "limits": {"cpu": "3"}}
     spec = {"containers": [{"name": "app", "image": "app", "resources": resources}]}
     await cluster.create("v1", "Pod", "task-0", spec=spec)
@@ -256,7 +247,7 @@ async def test_placeholders_meet_limit_ranges_and_quotas_on_limits(cluster, oper
     if rule:
         await cluster.create("v1", "LimitRange", "rule", spec={"limits": [rule]})
     else:
-        await limit(cluster, {"limits.cpu": "4", "limits.memory": "4Gi"})
+        await cluster.add_quota("team", {"limits.cpu": "4", "limits.memory": "4Gi"})
 
     config = await cluster.add_config(specs.fixed(1) | {"nodeBuffer": {"count": specs.absolute(1)}})
 

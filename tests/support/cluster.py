@@ -151,6 +151,17 @@ class Cluster:
             "scheduling.k8s.io/v1", "PriorityClass", name, cluster_wide=True, value=value, **fields
         )
 
+    async def add_quota(self, name, hard, **spec):
+        """Return once it has a status. The API server does not enforce it before that."""
+        quota = await self.create("v1", "ResourceQuota", name, spec={"hard": hard, **spec})
+
+        async def is_counted():
+            cached = await self.get(f"{objects.path_of(quota)}?resourceVersion=0")
+            return cached["status"]["used"]
+
+        await eventually(is_counted)
+        return quota
+
     async def add_pod(self, name, cpu="1", metadata=(), **spec):
         container = {"name": "app", "image": "app", "resources": {"requests": {"cpu": cpu}}}
         spec = {"containers": [container], **spec}
