@@ -64,6 +64,19 @@ async def test_the_replacement_for_one_of_a_few_pods_does_not_wait(cluster):
     await until(lambda: cluster.count("create pods") == 1, within=0.1)
 
 
+@on_virtual_cluster
+async def test_no_replacement_is_made_in_vain_between_a_controllers_first_batches(cluster):
+    config = await cluster.start(specs.fixed(20), cpu=20)
+
+    await burst(cluster, config, 3)
+    await sleep(0.02)
+    for index in range(12):
+        cluster.add_pod(f"later-{index}", replica_set="web")
+
+    await until(lambda: real_pods_running(cluster) == 15, within=1)
+    assert (cluster.count("delete pods"), cluster.count("create pods")) == (14, 0)
+
+
 @pytest.mark.parametrize(
     "spec", [{"topologySpreadConstraints": [spread()]}, {"nodeSelector": {"pool": "other"}}]
 )

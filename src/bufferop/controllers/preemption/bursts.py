@@ -20,6 +20,8 @@ from bufferop.scheduling.topology import queries_of
 
 # The scheduler preempts for fewer in no more time than we would need.
 _SMALLEST_BURST = 5
+# A controller sends 1 pod, then 2, then 4. So fewer may be the start of a burst, for this long.
+_NEXT_BATCH_SECONDS = 0.05
 _POLL_SECONDS = 0.02
 # A burst is over when none of its pods has come or been bound for this long. The scheduler's first
 # back-off is one second.
@@ -36,6 +38,8 @@ class _Burst:
     """The pod that was preempted for."""
     moved_at: float = field(default_factory=monotonic)
     began_at: float = field(default_factory=monotonic)
+    is_certain: bool = False
+    """Whether enough pods have waited at once."""
     may_lack_room: bool = True
     victims: dict[str, FullPod] = field(default_factory=dict)
     """By UID: the scheduler's and ours."""
@@ -60,9 +64,10 @@ class BurstController(Controller[Hashable]):
             return
         result.again_in.append(_POLL_SECONDS)
         quiet = _QUIET_SECONDS if key in self._unbound else _GAP_SECONDS
-        if monotonic() > min(burst.moved_at + quiet, burst.began_at + _LONGEST_WAIT):
+        longest = _LONGEST_WAIT if burst.is_certain else _NEXT_BATCH_SECONDS
+        if monotonic() > min(burst.moved_at + quiet, burst.began_at + longest):
             self._publish(self._bursts.pop(key).victims.values())
-        elif burst.may_lack_room and is_predictable(burst.first) and self._has_settled(burst):
+        elif self._needs_a_round(burst):
             burst.may_lack_room = False
             cache = self.shared.cache
             for query in (replicas_of(burst.first), *queries_of(burst.first)):
@@ -82,20 +87,30 @@ class BurstController(Controller[Hashable]):
                 self._unbound.pop(before, None)
         if new is not None and after is not None:
             self._unbound.setdefault(after, set()).add(new.uid)
+        if after is not None and after not in self._bursts:
+            self._begin_if_due(after, new)
         if (burst := self._bursts.get(before or after)) is not None:
+            burst.is_certain |= len(self._unbound.get(after, ())) >= _SMALLEST_BURST
             if before != after:
                 burst.moved_at = monotonic()
                 burst.may_lack_room |= after is not None
-        elif (
-            isinstance(new, FullPod)
-            and new.nominated_node
-            and len(self._unbound.get(after, ())) >= _SMALLEST_BURST
-        ):
-            self._bursts[after] = _Burst(new)
-            self.queue.add(after)
 
-    def _has_settled(self, burst: _Burst) -> bool:
-        """Whether the snapshot shows the outcome of the last round."""
+    def _begin_if_due(self, key: Hashable, changed: Pod | None) -> None:
+        """As soon as two pods wait, of which one is nominated."""
+        snapshot, unbound = self.shared.cache.snapshot, self._unbound[key]
+        few = unbound if len(unbound) <= _SMALLEST_BURST else ()
+        for pod in (changed, *map(snapshot.unschedulable.get, few)) if len(unbound) > 1 else ():
+            if isinstance(pod, FullPod) and pod.nominated_node:
+                self._bursts[key] = burst = _Burst(pod)
+                beside = snapshot.info(pod.nominated_node).placeholders.values()
+                self._add(burst, [each for each in beside if each.preempted])
+                self.queue.add(key)
+                return
+
+    def _needs_a_round(self, burst: _Burst) -> bool:
+        """Not before the snapshot shows the outcome of the last."""
+        if not (burst.is_certain and burst.may_lack_room and is_predictable(burst.first)):
+            return False
         cache, ours = self.shared.cache, (e for e in burst.victims.values() if not e.preempted)
         return cache.fresh and not any(pod.uid in cache.pods.store for pod in ours)
 
