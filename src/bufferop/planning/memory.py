@@ -139,6 +139,7 @@ class Memory:
         for group in self.groups.values():
             scopes += [group.template.scope, group.family_scope]
             if isinstance(rule := group.rule, Auto):
+                scopes.append(rule.scope)
                 selections.append((rule.scope, rule.selector))
             elif isinstance(rule, Proportional):
                 scopes.append(rule.counted)

@@ -90,13 +90,13 @@ class BufferConfigController(Controller[str]):
     async def reconcile(self, uid: str, result: Result) -> None:
         if (reconciler := self._reconcilers.get(uid)) is None:
             return
-        before, groups = reconciler.claim, reconciler.memory.groups
+        before = reconciler.claim
         with reconciler.reporting_failures(result):
             is_current = not reconciler.is_gone and await reconciler.observe()
             if reconciler.is_gone:
                 self._retire(uid, reconciler, result)
             elif is_current:
-                self._follow(uid, reconciler, has_new_groups=reconciler.memory.groups is not groups)
+                self._follow(uid, reconciler.memory)
                 self._act(uid, reconciler, result)
         if caps_of(self.shared.policy) and (after := reconciler.claim) != before:
             self._unblock()
@@ -128,26 +128,30 @@ class BufferConfigController(Controller[str]):
         inputs = reconciler.inputs([each.claim for each in others], self._demand_counters)
         planned = (reconciler.log if self._dry_run else reconciler.carry_out)(inputs, result)
         if planned is not None:
-            self._planned.put(uid, planned)
+            self._publish(uid, planned)
         is_blocked = inputs.stale or (planned and planned.plan.is_capped)
         (self._blocked.add if is_blocked else self._blocked.discard)(uid)
 
-    def _follow(self, uid: str, reconciler: Reconciler, *, has_new_groups: bool) -> None:
+    def _follow(self, uid: str, memory: Memory) -> None:
         self._listeners.pop(uid, None)
-        if (memory := reconciler.memory).learners.histories or memory.accounts.are_kept:
+        if memory.learners.histories or memory.accounts.are_kept:
             self._listeners[uid] = memory
-        if has_new_groups and reconciler.config.spec and reconciler.config.spec.strategy == "auto":
-            self._count_demand()
 
-    def _count_demand(self) -> None:
-        active = [(e.config, e.memory.groups) for e in self._reconcilers.values() if not e.is_gone]
-        if (counters := demand_counters(active, self.shared.policy)) != self._demand_counters:
-            self._demand_counters = counters
-            self._sweeper.all()
+    def _publish(self, uid: str, new: Planned | None) -> None:
+        old = self._planned.by_uid.get(uid)
+        self._planned.put(uid, new)
+        if old and new and old.config is new.config and old.groups is new.groups:
+            return
+        if any(e and e.config.spec and e.config.spec.strategy == "auto" for e in (old, new)):
+            # The snapshot knows the scopes of a plan, so to compare them visits no node.
+            active = [(each.config, each.groups) for each in self._planned.by_uid.values()]
+            if (counters := demand_counters(active, self.shared.policy)) != self._demand_counters:
+                self._demand_counters = counters
+                self._sweeper.all()
 
     def _retire(self, uid: str, reconciler: Reconciler, result: Result) -> None:
         """Its pods are the garbage collector's. Its creates count for the caps until they end."""
-        self._planned.put(uid, None)
+        self._publish(uid, None)
         self._workloads.config_changed(uid, None)
         self._listeners.pop(uid, None)
         self._room_uses.pop(uid, None)
@@ -171,8 +175,6 @@ class BufferConfigController(Controller[str]):
             self._room_uses[uid] = reconciler.memory.room_use
         self.queue.add(uid)
         self._sweeper.all()
-        if old is not None:
-            self._count_demand()
 
     def _pod_changed(self, old: Pod | None, new: Pod | None, start: Start | None) -> None:
         if isinstance(old, FullPod) or isinstance(new, FullPod):
