@@ -81,10 +81,12 @@ class Demand(Struct, array_like=True):
         is_known = len(self.node_times) >= 3
         return max(60.0, 3 * self.node_seconds) if is_known else LONGEST_NODE_SECONDS
 
-    @property
-    def stickiness(self) -> float:
-        """A pod that is held stays down to the price divided by this."""
-        return self._between(*_STICKINESS)
+    def stickiness(self, markup: float) -> float:
+        """A pod that is held stays down to the price divided by this.
+
+        A budget that is short must cut the pods that are held, and not only stop new ones.
+        """
+        return min(_STICKINESS) if markup > 1 else self._between(*_STICKINESS)
 
     def outlook(self, time: float, faded_at: float) -> Outlook:
         idle = max(0, time - faded_at)

@@ -100,7 +100,7 @@ class History(Struct, rename="camel", forbid_unknown_fields=True):
         cost = cost_of(demand.shape) / demand.bids.risk
         price = markup * self.worth_holding(demand, percent)
         least = size_worth(price, values)
-        most = size_worth(max(price / demand.stickiness, _LEAST_WORTH), values)
+        most = size_worth(max(price / demand.stickiness(markup), _LEAST_WORTH), values)
         figure = max(least, min(held, most))
         bids = tuple(
             (min(size, figure), value / cost)

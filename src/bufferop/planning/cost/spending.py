@@ -19,7 +19,7 @@ RESERVE = 1200.0
 _WORTH_STARTING, _LEAST_SHARE = 3600.0, 0.01
 
 # An adaptive buffer spends this share of its budget evenly, and the rest where it is needed.
-_STEADY_SHARE = 0.85
+_STEADY_SHARE = 0.9
 # Of what quiet days have left unspent. The rest allows for those days dropping out of the 30.
 _SAVINGS_SHARE = 0.7
 _FREE_LEAD = 0.2
@@ -55,9 +55,9 @@ def markup(budget: float, days: list[float], goal_per_month: float, now: datetim
     which the last so many days have passed their allowances. While it is below the margin, no 30
     days pass the budget. So the price rises with the lead, and without bound near the margin.
 
-    A budget of 300 allows 8.5 a day, with a margin of 45. After 40 in two days the lead is 23, or
-    0.51 of the margin, and the markup is ((1 - 0.2) / (1 - 0.51)) ^ 4 = 7. A goal that costs less
-    than 8.5 a day has its own cost as the allowance, and so a wider margin. Most of what
+    A budget of 300 allows 9 a day, with a margin of 30. After 33 in two days the lead is 15, or
+    half of the margin, and the markup is ((1 - 0.2) / (1 - 0.5)) ^ 4 = 7. A goal that costs less
+    than 9 a day has its own cost as the allowance, and so a wider margin. Most of what
     the 30 days have left unspent of their allowances widens it too.
     """
     # After an edit the goal's cost is measured anew, but it is no less than what has been spent.
