@@ -115,6 +115,15 @@ def test_a_learned_pool_whose_devices_have_no_price_is_reported(observes):
     assert pools.plan().status.condition("Effective").reason != "PriceMissing"
 
 
+@pytest.mark.parametrize("observes", [False, True])
+@pytest.mark.parametrize(("prices", "is_spent"), [({}, True), ({GPU: 0}, False)])
+def test_gpus_with_no_price_do_not_escape_the_budget(prices, is_spent, observes):
+    """The cores cost 300 for the last 20 minutes, and the GPUs 4,000."""
+    spec = specs.anchors(count=specs.absolute(1), pod={"tolerations": TOLERATES_GPU})
+    world = World(budgeted(spec | {"observeOnly": observes}, 1000, cpu=1, **prices), GPUS)
+    assert world.plan().status.is_budget_spent == is_spent
+
+
 @pytest.mark.parametrize(
     ("node", "prices", "missing"),
     [(GPUS, {"cpu": 1}, GPU), (replace(GENERAL, taints=GPUS.taints), {GPU: 2}, "cpu")],

@@ -253,6 +253,12 @@ def test_a_new_adaptive_config_shows_what_it_starts_with_and_how_far_it_may_grow
     assert (watching.groups[0].create, watching.groups[0].would_hold) == (0, item.groups[0].create)
 
 
+@pytest.mark.parametrize(("cpu", "found"), [("64", True), ("2", False)])
+def test_a_config_that_only_observes_is_told_that_its_pods_would_fit_no_node(cpu, found):
+    item = new(specs.fixed(2, {"cpu": cpu}) | {"observeOnly": True}, 4)
+    assert ("NoNodeFits" in reasons(item)) == found
+
+
 def test_other_prices_leave_the_budget_in_force():
     spec = specs.fixed(2) | {"pricing": {"perHour": {"cpu": 1e-9}, "monthlyBudget": 0.1}}
     item = forecast(world_of(spec, 12), spec, installed=False)

@@ -6,13 +6,14 @@ import pytest
 from msgspec.structs import replace
 
 from bufferop.api.status import MAX_SHAPES, AdaptiveStatus, LearnedShape, Status
+from bufferop.cluster import decode
 from bufferop.cluster.admitted import Admitted
 from bufferop.cluster.devices import DeviceClass
 from bufferop.cluster.node import HOSTNAME_LABEL, OS_LABEL
 from bufferop.cluster.pod import Role
 from bufferop.cluster.selectors import selector_of
 from bufferop.planning.key import BUFFER_PODS
-from tests.support import specs
+from tests.support import records, specs
 from tests.support.cluster import ROOT
 from tests.support.learning import DAY, HOUR
 from tests.support.pools import (
@@ -439,3 +440,43 @@ def test_learn_placement_beside_a_given_shape_is_reported_as_ignored():
     pools.start(GPUS, **ON_GPU)
     assert "learnPlacement" in pools.status.condition("Effective").message
     assert "gpu" not in pools.held_on
+
+
+def without_its_arm_pool(hours):
+    pools = three_pools(shapeless(adaptive={"instantStartPercent": 99}))
+    pools.remove(*(pod for pod in pools.having(Role.WORKLOAD) if pod.node == ARM.name))
+    pools.remove_node(ARM.name)
+    for _ in range(hours + 1):
+        pools.converge()
+        pools.seconds += HOUR
+    return pools
+
+
+def pending(pools):
+    return sum(not pod.node for pod in pools.having(Role.BUFFER))
+
+
+def test_placeholders_stop_asking_for_a_pool_that_is_gone_even_after_a_restart():
+    assert pending(without_its_arm_pool(2))
+    pools = without_its_arm_pool(3)
+    pools.restart()
+    pools.converge()
+
+    assert (pending(pools), pools.status.condition("Ready").reason) == (0, "Filled")
+    assert "no node came" in pools.status.groups[2].explanation
+    assert pools.held_on == {"general", "gpu"}
+
+
+def test_a_pool_that_comes_back_has_its_room_again_before_any_pod_starts():
+    pools = without_its_arm_pool(3)
+    pools.add_node(ARM)
+    pools.converge()
+    assert "arm" in pools.held_on
+
+
+@pytest.mark.parametrize(("placement", "is_green"), [(ON_ARM, False), (ON_GENERAL, True)])
+def test_status_is_not_green_while_a_real_pod_waits_for_an_empty_pool(placement, is_green):
+    pools = without_its_arm_pool(3)
+    pod = decode.full_pod(records.from_wire(records.pod_manifest(**placement)))
+    pools.put(replace(pod, unschedulable=True))
+    assert (pools.plan().status.condition("Ready").status == "True") == is_green

@@ -46,7 +46,7 @@ def test_a_clock_that_goes_back_frees_nothing_and_charges_nothing():
 
 @pytest.mark.parametrize(
     ("days", "goal", "expected"),
-    [([0, 8, 8], 600, 1), ([0, 20, 20], 600, 6.73), ([0, 60], 600, MOST_MARKUP), ([0, 40], 100, 1)],
+    [([0, 8, 8], 600, 1), ([0, 16, 17], 600, 6.73), ([0, 60], 600, MOST_MARKUP), ([0, 40], 100, 1)],
 )
 def test_the_markup_follows_the_lead(days, goal, expected):
     assert markup(300, days, goal, at(0)) == expected

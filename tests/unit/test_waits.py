@@ -197,6 +197,15 @@ def test_a_spent_budget_is_named_before_any_size():
     assert "Raise pricing.monthlyBudget" in verdict.fix.message
 
 
+@pytest.mark.parametrize(("budget", "is_named"), [(100, True), (10**6, False)])
+def test_a_fix_that_the_budget_could_not_pay_for_says_so(budget, is_named):
+    pricing = {"perHour": {"cpu": 1}, "monthlyBudget": budget}
+    verdict = verdict_on(filled(buffer(0) | {"pricing": pricing}, node()), web())
+
+    assert verdict.fix.spec["bufferPods"]["number"] == 1
+    assert ("pricing.monthlyBudget" in verdict.fix.message) == is_named
+
+
 def test_a_taint_that_the_pod_does_not_tolerate_is_named():
     world = filled(buffer(0), node(taints=(Taint("gpu", "NoSchedule", ""),)))
 

@@ -1,5 +1,6 @@
 """What has been learned for the buffer pods of one shape."""
 
+from collections.abc import Iterable
 from math import exp, inf
 from typing import Annotated
 
@@ -18,7 +19,7 @@ _USUAL_NODE_SECONDS = 180.0
 # Cluster Autoscaler gives up on a node after this.
 LONGEST_NODE_SECONDS = 900.0
 _SHORTEST_WINDOW = 15.0
-_NODES_TIMED = 15
+NODES_TIMED = 15
 
 BRIEF = DAY
 # A fall leaves nodes part empty, and pods that land there keep them for as long as they run. So
@@ -28,6 +29,12 @@ _AGILITY = (1.0, 0.0)
 _STICKINESS = (1.4, 11.4)
 
 NodeSeconds = Annotated[float, Meta(gt=0, le=LONGEST_NODE_SECONDS)]
+
+
+def node_seconds_of(waits: Iterable[float]) -> float:
+    """The upper quartile: a pod that comes while a node is on its way sees only a part."""
+    times = sorted(waits) or [_USUAL_NODE_SECONDS]
+    return times[round(0.75 * (len(times) - 1))]
 
 
 class Demand(Struct, array_like=True):
@@ -41,6 +48,8 @@ class Demand(Struct, array_like=True):
     bids: Bids = field(default_factory=Bids)
     brief: Figure = 0
     """The pods that ended soon after their start."""
+    is_dormant: bool = False
+    """Whether its pool seems to be gone. It holds nothing, and keeps what it has learned."""
 
     def scaled(self, scale: float) -> "Demand":
         forecast, clock = self.forecast.scaled(scale), self.clock.scaled(scale)
@@ -66,9 +75,7 @@ class Demand(Struct, array_like=True):
 
     @property
     def node_seconds(self) -> float:
-        """The upper quartile: a pod that comes while a node is on its way sees only a part."""
-        times = sorted(self.node_times) or [_USUAL_NODE_SECONDS]
-        return times[round(0.75 * (len(times) - 1))]
+        return node_seconds_of(self.node_times)
 
     @property
     def window(self) -> float:
@@ -102,7 +109,7 @@ class Demand(Struct, array_like=True):
 
     def time_a_node(self, seconds: float) -> None:
         if seconds <= LONGEST_NODE_SECONDS:
-            self.node_times = [*self.node_times, max(0.1, round(seconds, 1))][-_NODES_TIMED:]
+            self.node_times = [*self.node_times, max(0.1, round(seconds, 1))][-NODES_TIMED:]
 
     def learn(self, need: float, time: float, outlook: Outlook) -> float:
         """Of a pod that came at this time, in the wave that had this outlook. Return its bid."""

@@ -156,7 +156,7 @@ class Forecast(Struct, array_like=True):
             sum(map(mul, mixture, counts)) * (seen + 0.1) / (seen + 0.1 + _DOUBT)
             for counts, seen in zip(self.counts, bursts, strict=False)
         ]
-        return Outlook(time, worth_of(rates), weights, [[*each] for each in self.counts])
+        return Outlook(time, worth_of(rates), weights, self.counts)
 
     def _predictors(self, time: float, age: float, idle: float) -> list[dict[int, float]]:
         """For each, what turns the counts in some rows into a rate an hour."""

@@ -96,6 +96,8 @@ class History(Struct, rename="camel", forbid_unknown_fields=True):
         A budget that is short multiplies the price by a `markup`.
         """
         demand, now = self.demands[index], now // STEP * STEP
+        if demand.is_dormant:
+            return Estimate(0, "No node came for hours, so it holds 0 until a node or a pod comes")
         values = demand.outlook(now, self.faded_at).values
         cost = cost_of(demand.shape) / demand.bids.risk
         price = markup * self.worth_holding(demand, percent)
@@ -142,7 +144,7 @@ class History(Struct, rename="camel", forbid_unknown_fields=True):
         self._fade(time)
         outlook = demand.outlook(time, self.faded_at)
         demand.forecast.add_wave(time)
-        return outlook
+        return outlook._replace(counts=[[*each] for each in outlook.counts])
 
     def not_after(self, now: float) -> None:
         """A time in the future means that a clock has jumped. It must not stop the fading."""

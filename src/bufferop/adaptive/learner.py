@@ -18,6 +18,7 @@ from math import inf
 
 from bufferop.adaptive.buffer import LearnedBuffer
 from bufferop.adaptive.demand import BRIEF, LONGEST_NODE_SECONDS, Demand
+from bufferop.adaptive.dormancy import Dormancy
 from bufferop.adaptive.forecast import HOUR, LONG_MEMORY, WAVE, Outlook
 from bufferop.adaptive.history import History
 from bufferop.adaptive.needs import Rises
@@ -61,6 +62,7 @@ class Learner:
         self.history = for_shape(history, buffer.shape)
         self.unserved: set[int] = set()
         """The shapes of which no pod can be had. The others do not make up for their misses."""
+        self.dormancy = Dormancy(snapshot)
         self._snapshot = snapshot
         self._shaper = Shaper(buffer, self.history, snapshot)
         self._scope = buffer.scope.whatever_the_taints if buffer.learns_placement else buffer.scope

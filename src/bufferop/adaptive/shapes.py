@@ -9,13 +9,13 @@ from bufferop.cluster.quantity import CPU, MEMORY, Resources, is_tiny_memory
 
 # In cores, as clouds roughly charge. Only the ratios between a config's shapes matter.
 _COSTS = {CPU: 1 / 1000, MEMORY: 1 / 2**33}
-_DEVICE_COST = 30
+DEVICE_COST = 30
 
 Shape = dict[str, Annotated[int, Meta(gt=0, le=2**63 - 1)]]
 
 
 def cost_of(shape: Resources) -> float:
-    costs = (_COSTS.get(name, _DEVICE_COST * ("/" in name)) * shape[name] for name in shape)
+    costs = (_COSTS.get(name, DEVICE_COST * ("/" in name)) * shape[name] for name in shape)
     return max(sum(costs), 0.001)
 
 

@@ -76,6 +76,8 @@ def _remarks(waiting: Waiting, buffer: Buffer, resized: _Resized) -> Iterator[st
     if pricing := buffer.spec.pricing:
         cost = resized.number * resized.groups * monthly([resized.shape], pricing)
         yield f"The room would cost at least {money(cost, pricing.currency)} a month."
+        if pricing.monthly_budget is not None and cost > pricing.monthly_budget:
+            yield "That is more than pricing.monthlyBudget, so raise that too."
 
 
 def pods_per_domain(waiting: Waiting, reach: Reach, domains: int) -> tuple[int, int]:

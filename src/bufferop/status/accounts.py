@@ -35,7 +35,7 @@ def about_the_budget(spec: Spec, status: Status, inputs: Inputs) -> Iterator[Fin
         return
     if spec.pricing and (names := sorted({*_unpriced(spec.pricing, inputs)})):
         yield Effective.PriceMissing(
-            f"The budget has no price for {some(names)}, so it omits that."
+            f"The budget has no price for {some(names)}, so the bill may pass it."
         )
     cost, is_adaptive = _unlimited_cost(status), spec.strategy == "adaptive"
     subject = f"The goal of {spec.buffer_pods.goal_percent:g}%" if is_adaptive else "The buffer"

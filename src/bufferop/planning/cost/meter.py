@@ -18,7 +18,7 @@ from bufferop.api.spec import Pricing
 from bufferop.cluster.pod import FullPod
 from bufferop.cluster.scope import Scope
 from bufferop.cluster.snapshot import Snapshot
-from bufferop.planning.cost.node_cost import nodes_only_for
+from bufferop.planning.cost.node_cost import nodes_only_for, price_of
 from bufferop.planning.cost.pool_model import NodeCount
 from bufferop.planning.cost.spending import DAY, RESERVE
 from bufferop.scheduling.resources import insufficient
@@ -67,7 +67,7 @@ class Meter:
         self.due = min([inf, *ends, *(end for _, end in self._taken.values())])
         shares = {name: added.get(name, 1) * each.share for name, each in self.charged.items()}
         shares |= {name: share for name, (share, _) in self._taken.items()}
-        return sum(each * pricing.per_month(nodes[k].allocatable) for k, each in shares.items())
+        return sum(each * price_of(nodes[name], pricing) for name, each in shares.items())
 
     def _charge_new_nodes(self, placeholders: Collection[FullPod], now: float) -> None:
         """The placeholder that a node came for may have found other room, or have been deleted."""

@@ -43,7 +43,14 @@ class Learners:
                 for key, history in histories_for(buffers, status, self.histories, now).items()
             }
         unserved = [key for key, group in groups.items() if group.is_unserved]
+        targets = {GroupKey.of(each): each.target for each in status.groups}
         for first, learner in self._by_group.items():
+            pools = {
+                key.shape or 1: (group.template.scope, targets.get(key, 0))
+                for key, group in groups.items()
+                if key.domain == first.domain and group.variant.has_learned_placement
+            }
+            learner.dormancy.review(learner.history.demands, pools, now.timestamp())
             learner.unserved = {key.shape or 1 for key in unserved if key.domain == first.domain}
             yield from learner.recall(now.timestamp())
 

@@ -231,6 +231,11 @@ def _with(config: BufferConfig, **fields: object) -> BufferConfig:
 
 
 def _without_node(last: Plan, snapshot: Snapshot) -> Iterator[Finding]:
+    for key in (GroupKey.of(each) for each in last.status.groups if each.would_hold):
+        if key in last.unheld and (why := why_no_node_fits(last.unheld[key].template, snapshot)):
+            yield OnlyInCommands.NoNodeFits(
+                f"The {key} would fit no node like those that exist.", why
+            )
     for each in last.groups.values():
         pods = sum(member.health is Health.UNSCHEDULED for member in each.members)
         if pods and needs_larger_nodes(each, snapshot):
