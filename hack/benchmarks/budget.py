@@ -8,6 +8,7 @@ import os
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
+from statistics import fmean
 
 from bufferop.api.spec import HOURS_PER_MONTH, Spec
 from bufferop.api.status import BUDGET_DAYS
@@ -17,10 +18,12 @@ from bufferop.simulation.scenario import Scenario
 from bufferop.simulation.trace_file import read_trace
 from hack.benchmarks.measure import print_table
 
-NODE_CORES = {"sweeps": 64, "sessions": 32, "grid": 32}
+NODE_CORES = {"sweeps": 64, "sessions": 32, "training": 64, "grid": 32}
 GOAL = {"bufferPods": {"strategy": "adaptive"}}
 FIXED_POD = {"resources": {"requests": {"cpu": "8", "memory": "32Gi"}}}
 FIXED_SIZES = (1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128)
+# Two packings of one trace learn different sizes, so observing is judged on both.
+SEEDS = (1, 2)
 DAY = 86400
 
 
@@ -34,14 +37,14 @@ async def run():
 
 def budget_row(name):
     """The budget is for 30 days, and the table has its part for the length of the trace."""
-    days, allowed = scenario(name).trace.length / DAY, cost(name, live(name)) / 2
-    run = play(name, GOAL, monthlyBudget=allowed * BUDGET_DAYS / days)
+    days, allowed = scenario(name).trace.length / DAY, cost(name, live(name, 1)) / 2
+    run = play(name, GOAL, 1, monthlyBudget=allowed * BUDGET_DAYS / days)
     budget, bill = run.statuses[0].budget, cost(name, run)
     third_week = budget.spending.days[max(0, int(days) - 20) : int(days) - 13]
     return [
         name,
         f"{2 * allowed:,.0f}",
-        f"{live(name).statuses[0].budget.spent:,.0f}",
+        f"{live(name, 1).statuses[0].budget.spent:,.0f}",
         f"{total(name, budget.unlimited):,.0f}",
         f"{allowed:,.0f}",
         f"{bill:,.0f}",
@@ -49,36 +52,35 @@ def budget_row(name):
         f"{sum(third_week) / (allowed * 7 / days):.0%}",
         f"{run.instant_percent:.1f}%",
         f"{fixed_share(name, bill):.1f}%",
-        f"{fixed(name, 0).instant_percent:.1f}%",
+        f"{fixed(name, 0, 1).instant_percent:.1f}%",
     ]
 
 
 def observed_row(name):
     """Both shares are the operator's, in which a pod that is drained starts again."""
-    observed = play(name, GOAL | {"observeOnly": True}).statuses[0].observed
-    real, estimate = cost(name, live(name)), total(name, observed)
-    return [
-        name,
-        f"{live(name).statuses[0].budget.unlimited.actual_instant_percent:.1f}%",
-        f"{observed.instant_percent:.1f}%",
-        f"{real:,.0f}",
-        f"{estimate:,.0f}",
-        f"{estimate / real - 1:+.0%}",
-    ]
+    runs = []
+    for seed in SEEDS:
+        real = live(name, seed)
+        observed = play(name, GOAL | {"observeOnly": True}, seed).statuses[0].observed
+        shares = real.statuses[0].budget.unlimited.actual_instant_percent, observed.instant_percent
+        runs.append((*shares, cost(name, real, seed), total(name, observed)))
+    *shares, real, estimate = map(fmean, zip(*runs, strict=True))
+    costs = f"{real:,.0f}", f"{estimate:,.0f}", f"{estimate / real - 1:+.0%}"
+    return [name, *(f"{each:.1f}%" for each in shares), *costs]
 
 
 def fixed_share(name, bill):
     """Between two sizes, that of a buffer which has each for a part of the time."""
     for sizes in pairwise((0, *FIXED_SIZES)):
-        below, above = (fixed(name, size) for size in sizes)
+        below, above = (fixed(name, size, 1) for size in sizes)
         if (most := cost(name, above)) >= bill:
             part = (bill - cost(name, below)) / (most - cost(name, below))
             return below.instant_percent + part * (above.instant_percent - below.instant_percent)
     return above.instant_percent
 
 
-def cost(name, run):
-    return run.node_hours - fixed(name, 0).node_hours
+def cost(name, run, seed=1):
+    return run.node_hours - fixed(name, 0, seed).node_hours
 
 
 def total(name, projection):
@@ -86,23 +88,23 @@ def total(name, projection):
 
 
 @cache
-def live(name):
+def live(name, seed):
     """A budget that is never reached has the operator keep its accounts."""
-    return play(name, GOAL, monthlyBudget=10**9)
+    return play(name, GOAL, seed, monthlyBudget=10**9)
 
 
 @cache
-def fixed(name, size):
-    return play(name, {"bufferPods": {"number": size}, "placeholderPod": FIXED_POD})
+def fixed(name, size, seed):
+    return play(name, {"bufferPods": {"number": size}, "placeholderPod": FIXED_POD}, seed)
 
 
-def play(name, spec, **budget):
+def play(name, spec, seed, **budget):
     pricing = {"perHour": {"cpu": 1 / NODE_CORES[name]}, **budget}
-    return replay(scenario(name), Spec.model_validate(spec | {"pricing": pricing}))
+    return replay(scenario(name, seed), Spec.model_validate(spec | {"pricing": pricing}))
 
 
 @cache
-def scenario(name):
+def scenario(name, seed=1):
     path, cores = Path(os.environ["BUFFEROP_TRACES"], f"{name}.csv"), NODE_CORES[name]
     pool = Pool("replay", {"cpu": str(cores), "memory": f"{4 * cores}Gi"}, max_size=MAX_NODES)
-    return Scenario(read_trace(str(path), path.read_bytes()), pool, node_ready=180, seed=1)
+    return Scenario(read_trace(str(path), path.read_bytes()), pool, node_ready=180, seed=seed)

@@ -21,6 +21,14 @@ def test_a_pod_that_is_of_use_only_with_later_ones_shares_their_worth():
     assert (values, size_worth(1, values)) == ([6, 1.5, 1.5, 0.5], 3)
 
 
+def test_a_short_budget_cuts_the_pods_that_are_held_where_real_pods_last():
+    history, now = history_of([1, 1, 2, 1, 4, 1, 2, 8, 1, 16] * 50, percent=80)
+    history.demands[0].brief = 0
+    held = history.estimate(80, now, held=100).figure
+    fresh, cut = (history.estimate(80, now, held=each, markup=2).figure for each in (0, held))
+    assert fresh <= cut <= history.estimate(80, now).figure < held
+
+
 def test_a_burst_that_comes_every_morning_is_provided_for_in_the_morning():
     history, midnight = history_of(([0] * 42 + [2] * 12 + [0] * 90) * 6, percent=98)
     (demand,) = history.demands
@@ -153,7 +161,7 @@ def test_version_2_opens_whole():
     assert [[shape, forecast[:1], *rest[:4]] for shape, forecast, *rest in new["demands"]] == [
         [*demand, old["nodeTimes"], number, {}] for number, demand in enumerate(old["demands"], 1)
     ]
-    assert new["demands"][0][-2:] == [old["bids"], old["brief"]]
+    assert new["demands"][0][-3:-1] == [old["bids"], old["brief"]]
     kinds = [kind for _, kinds, *_ in new["census"][0] for kind in kinds]
     assert sorted(kinds, key=str) == sorted(old["census"][0].values(), key=str)
 
