@@ -125,6 +125,31 @@ def test_gpus_with_no_price_do_not_escape_the_budget(prices, is_spent, observes)
 
 
 @pytest.mark.parametrize(
+    ("devices", "cores"),
+    [
+        ({GPU: 2}, 60),
+        ({"nvidia.com/mig-1g.5gb": 14}, 60),
+        ({"gpu.intel.com/i915": 1, "gpu.intel.com/millicores": 1000}, 30),
+        ({"vpc.amazonaws.com/pod-eni": 9}, 0),
+    ],
+)
+def test_only_a_budget_gives_a_price_to_gpus_that_have_none(devices, cores):
+    plain = Pricing.model_validate({"perHour": {"cpu": 1}})
+    capped = plain.model_copy(update={"monthly_budget": 1})
+    assert plain.per_month(devices) == 0
+    assert capped.per_month(devices) == pytest.approx(plain.per_month({"cpu": 1000 * cores}))
+
+
+def test_a_new_leader_goes_on_charging_for_a_node_that_placeholders_have_just_left():
+    nodes = records.node("left", 4), records.node("busy", 4), records.node("other", 4)
+    noon = specs.window("noon", "0 12 * * *", "4m", bufferPods={"number": 4})
+    world = World(budgeted(specs.fixed(0) | {"schedules": [noon]}, 300), *nodes)
+    world.put(records.workload("busy", cpu="4"))
+    world.status = having_spent(per_month=4 * 730)
+    assert world.plan().status.budget.spending.per_month == 4 * 730
+
+
+@pytest.mark.parametrize(
     ("node", "prices", "missing"),
     [(GPUS, {"cpu": 1}, GPU), (replace(GENERAL, taints=GPUS.taints), {GPU: 2}, "cpu")],
 )

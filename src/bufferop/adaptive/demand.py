@@ -1,6 +1,5 @@
 """What has been learned for the buffer pods of one shape."""
 
-from collections.abc import Iterable
 from math import exp, inf
 from typing import Annotated
 
@@ -19,7 +18,7 @@ _USUAL_NODE_SECONDS = 180.0
 # Cluster Autoscaler gives up on a node after this.
 LONGEST_NODE_SECONDS = 900.0
 _SHORTEST_WINDOW = 15.0
-NODES_TIMED = 15
+_NODES_TIMED = 15
 
 BRIEF = DAY
 # A fall leaves nodes part empty, and pods that land there keep them for as long as they run. So
@@ -29,12 +28,6 @@ _AGILITY = (1.0, 0.0)
 _STICKINESS = (1.4, 11.4)
 
 NodeSeconds = Annotated[float, Meta(gt=0, le=LONGEST_NODE_SECONDS)]
-
-
-def node_seconds_of(waits: Iterable[float]) -> float:
-    """The upper quartile: a pod that comes while a node is on its way sees only a part."""
-    times = sorted(waits) or [_USUAL_NODE_SECONDS]
-    return times[round(0.75 * (len(times) - 1))]
 
 
 class Demand(Struct, array_like=True):
@@ -75,7 +68,9 @@ class Demand(Struct, array_like=True):
 
     @property
     def node_seconds(self) -> float:
-        return node_seconds_of(self.node_times)
+        """The upper quartile: a pod that comes while a node is on its way sees only a part."""
+        times = sorted(self.node_times) or [_USUAL_NODE_SECONDS]
+        return times[round(0.75 * (len(times) - 1))]
 
     @property
     def window(self) -> float:
@@ -109,7 +104,7 @@ class Demand(Struct, array_like=True):
 
     def time_a_node(self, seconds: float) -> None:
         if seconds <= LONGEST_NODE_SECONDS:
-            self.node_times = [*self.node_times, max(0.1, round(seconds, 1))][-NODES_TIMED:]
+            self.node_times = [*self.node_times, max(0.1, round(seconds, 1))][-_NODES_TIMED:]
 
     def learn(self, need: float, time: float, outlook: Outlook) -> float:
         """Of a pod that came at this time, in the wave that had this outlook. Return its bid."""

@@ -4,11 +4,12 @@ They look alike until a buffer pod asks for a node. If none comes for hours, and
 for one either, the shape is *dormant*. Otherwise its pods would be Pending for weeks.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from bufferop.adaptive.demand import Demand
 from bufferop.adaptive.forecast import HOUR
-from bufferop.cluster.scope import EVERY_NODE, Scope, alternatives
+from bufferop.adaptive.shapes import devices_of, holdable
+from bufferop.cluster.scope import Scope
 from bufferop.cluster.snapshot import Snapshot
 
 _GIVEN_UP_AFTER = 3 * HOUR
@@ -23,18 +24,28 @@ class Dormancy:
     def review(
         self, demands: list[Demand], pools: Mapping[int, tuple[Scope, int]], now: float
     ) -> None:
-        """`pools` has the scope and the target of each shape whose placement was learned."""
+        """`pools` has the scope and the number of pods of each shape whose pool was learned."""
         before, self._asked_at = self._asked_at, {}
-        for demand in (each for each in demands if each.number in pools):
-            scope, target = pools[demand.number]
-            if self._snapshot.totals(scope).nodes or self._is_awaited(demand):
+        for demand in demands:
+            scope, pods = pools.get(demand.number, (None, 0))
+            devices = devices_of(demand.shape)
+            if scope is None or self._has_a_node(scope, devices) or self._is_awaited(demand):
                 demand.is_dormant = False
-            elif target:
+            elif pods:
                 since = self._asked_at[demand.number] = before.get(demand.number, now)
                 demand.is_dormant |= now - since >= _GIVEN_UP_AFTER
 
+    def _has_a_node(self, scope: Scope, devices: Collection[str]) -> bool:
+        totals = self._snapshot.totals(scope)
+        return bool(totals.nodes) and all(map(totals.allocatable.get, devices))
+
     def _is_awaited(self, demand: Demand) -> bool:
-        """By a real pod. Status must not be green beside that."""
-        asked = set(demand.place.within(EVERY_NODE).selector)
-        scopes = {pod.scope for pod in self._snapshot.unschedulable.values()}
-        return any(asked.issubset(each) for scope in scopes for each in alternatives(scope))
+        """By a real pod that has no node to go to, and may mean this pool in other words."""
+        devices, labels = devices_of(demand.shape), dict(demand.place.node_selector)
+        waiting = self._snapshot.unschedulable.values()
+        scopes = {pod.scope for pod in waiting if devices_of(holdable(pod.requests)) == devices}
+        return any(
+            all(each.holds_for(labels) for each in scope.selector if each.key in labels)
+            and not self._has_a_node(scope, devices)
+            for scope in scopes
+        )

@@ -145,7 +145,8 @@ class Shaper:
     def _put_the_commonest_first(self) -> None:
         """`number` and schedules are for the first shape."""
         demands = self._history.demands
-        counts = [pods.count if (pods := self._class_of(each)) else 0 for each in demands]
+        classes = (None if each.is_dormant else self._class_of(each) for each in demands)
+        counts = [pods.count if pods else 0 for pods in classes]
         if counts and max(counts) > _LEAD * counts[0]:
             demands.insert(0, demands.pop(counts.index(max(counts))))
 

@@ -5,17 +5,17 @@ from typing import Annotated
 from msgspec import Meta
 
 from bufferop.api.placeholder import can_overcommit
+from bufferop.cluster.node import CORES_PER_DEVICE
 from bufferop.cluster.quantity import CPU, MEMORY, Resources, is_tiny_memory
 
 # In cores, as clouds roughly charge. Only the ratios between a config's shapes matter.
 _COSTS = {CPU: 1 / 1000, MEMORY: 1 / 2**33}
-DEVICE_COST = 30
 
 Shape = dict[str, Annotated[int, Meta(gt=0, le=2**63 - 1)]]
 
 
 def cost_of(shape: Resources) -> float:
-    costs = (_COSTS.get(name, DEVICE_COST * ("/" in name)) * shape[name] for name in shape)
+    costs = (_COSTS.get(name, CORES_PER_DEVICE * ("/" in name)) * shape[name] for name in shape)
     return max(sum(costs), 0.001)
 
 

@@ -24,6 +24,7 @@ from bufferop.api.runs import RUNS
 from bufferop.api.schedule import Schedule
 from bufferop.api.sizing import BufferPods
 from bufferop.api.status import LEAST_SHAPES, MAX_GROUPS, MAX_SHAPES_IN_ALL
+from bufferop.cluster.node import CORES_PER_DEVICE, accelerators_per_unit
 from bufferop.cluster.quantity import CPU, Resources, is_in_bytes
 from bufferop.cluster.requests import requests_of
 from bufferop.loader.tree import FieldPath, dotted
@@ -72,9 +73,13 @@ class Pricing(Model):
         return self
 
     def per_month(self, amounts: Resources) -> float:
+        prices = self.per_hour
+        if self.monthly_budget is not None:
+            # GPUs that cost nothing would pass any budget.
+            gpu = CORES_PER_DEVICE * prices.get(CPU, 0)
+            prices = {name: gpu * accelerators_per_unit(name) for name in amounts} | prices
         return HOURS_PER_MONTH * sum(
-            price * amounts.get(name, 0) / _priced_unit(name)
-            for name, price in self.per_hour.items()
+            price * amounts.get(name, 0) / _priced_unit(name) for name, price in prices.items()
         )
 
 

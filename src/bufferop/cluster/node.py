@@ -78,7 +78,11 @@ SYSTEM_TAINTS = frozenset(
 )
 """Taints that keep a node for the cluster's own components."""
 
-_ACCELERATOR = re.compile(r"/(gpu|tpu|neuron|gaudi)$|^nvidia\.com/(gpu|mig-)|^gpu\.intel\.com/")
+CORES_PER_DEVICE = 30
+"""Roughly what clouds charge for a GPU."""
+_WHOLE_ACCELERATOR = re.compile(r"/(gpu|tpu|neuron|gaudi|i915|xe)$")
+_MIG_SLICES = re.compile(r"^nvidia\.com/mig-([1-7])g")
+_SHARED_GPU = re.compile(r"^nvidia\.com/(gpu|mig-)|/qgpu-core$")
 
 
 class Taint(Struct, frozen=True):
@@ -114,7 +118,15 @@ class Node(Struct, frozen=True, gc=False):
 
 def accelerators_in(allocatable: Resources) -> list[str]:
     """By their vendors' names. Other extended resources, such as network cards, cost nothing."""
-    return [name for name, amount in allocatable.items() if amount and _ACCELERATOR.search(name)]
+    offered = (name for name, amount in allocatable.items() if amount)
+    return [name for name in offered if accelerators_per_unit(name) or _SHARED_GPU.search(name)]
+
+
+def accelerators_per_unit(resource: str) -> float:
+    """0 for any other resource, and for a share of a GPU whose size is not known."""
+    if slices := _MIG_SLICES.search(resource):
+        return int(slices[1]) / 7
+    return bool(_WHOLE_ACCELERATOR.search(resource))
 
 
 def is_serverless(labels: Labels, taints: Iterable[Taint]) -> bool:

@@ -241,8 +241,8 @@ class Effective(Reason):
     message names the likely cause."""
     PriceMissing = *_WARNING, "Add that to pricing.perHour, as 0 if the other prices cover it."
     """There is a budget, and pricing.perHour leaves out a GPU or another device of the buffer's
-    nodes, or all that they have. The budget counts such a GPU as 30 cores and the rest as free, so
-    the bill may pass it."""
+    nodes, or all that they have. Every cost then counts such a GPU at the price of 30 cores, and
+    the rest as free, so the bill may pass the budget."""
     BudgetRunsOut = *_WARNING, "Raise pricing.monthlyBudget, or ask for less."
     """A size that is not adaptive costs more than pricing.monthlyBudget, so there will be days with
     no placeholders. The message says when."""

@@ -7,6 +7,7 @@ apart from what it did spend, and is forgotten when it goes live.
 import hashlib
 from collections.abc import Callable, Collection, Generator
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import zip_longest
 from math import inf
 
@@ -45,7 +46,7 @@ class Accounts:
         self._digest = ""
         self._observed: Projector | None = None
         self._unlimited: Projector | None = None
-        self._is_limited = self._is_spent = False
+        self._is_limited = self._is_spent = self._has_resumed = False
         self._counted_at = -inf
 
     @property
@@ -191,7 +192,11 @@ class Accounts:
             return last.per_month
         if self._pricing is None:
             return last.per_month if pods else 0
-        rate = self._meter.per_month(pods, self._pricing, now.timestamp())
+        read = partial(self._meter.per_month, pods, self._pricing, now.timestamp())
+        if not self._has_resumed:
+            self._has_resumed = True
+            self._meter.resume(round(last.per_month - read(), 2), self._pricing)
+        rate = read()
         self.due = min(self.due, self._meter.due)
         return rate
 

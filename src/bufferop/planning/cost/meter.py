@@ -18,7 +18,7 @@ from bufferop.api.spec import Pricing
 from bufferop.cluster.pod import FullPod
 from bufferop.cluster.scope import Scope
 from bufferop.cluster.snapshot import Snapshot
-from bufferop.planning.cost.node_cost import nodes_only_for, price_of
+from bufferop.planning.cost.node_cost import nodes_only_for
 from bufferop.planning.cost.pool_model import NodeCount
 from bufferop.planning.cost.spending import DAY, RESERVE
 from bufferop.scheduling.resources import insufficient
@@ -67,7 +67,19 @@ class Meter:
         self.due = min([inf, *ends, *(end for _, end in self._taken.values())])
         shares = {name: added.get(name, 1) * each.share for name, each in self.charged.items()}
         shares |= {name: share for name, (share, _) in self._taken.items()}
-        return sum(each * price_of(nodes[name], pricing) for name, each in shares.items())
+        return sum(each * pricing.per_month(nodes[k].allocatable) for k, each in shares.items())
+
+    def resume(self, missing: float, pricing: Pricing) -> None:
+        """Charge empty nodes for what an earlier process charged a month, and this one does not.
+
+        Its placeholders have probably left them, and no other record of that is kept.
+        """
+        for node in (node for scope in self.scopes for node in self._snapshot.nodes_in(scope)):
+            if missing <= 0:
+                return
+            if node.name not in self.charged and self._snapshot.info(node.name).is_empty:
+                self.charged[node.name] = _Charge()
+                missing -= pricing.per_month(node.allocatable)
 
     def _charge_new_nodes(self, placeholders: Collection[FullPod], now: float) -> None:
         """The placeholder that a node came for may have found other room, or have been deleted."""

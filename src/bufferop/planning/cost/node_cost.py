@@ -1,4 +1,4 @@
-"""Which nodes exist only for one config's placeholders, and what they cost.
+"""Which nodes exist only for one config's placeholders.
 
 Such a node holds one of them, and an autoscaler would remove it if there were no placeholders:
 it has no workload pod, or it is at most half requested and its pods fit on fuller nodes. Karpenter
@@ -12,13 +12,10 @@ For example, three nodes of 8 cores hold placeholders of 6, 6 and 4 cores, and w
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 
-from bufferop.adaptive.shapes import DEVICE_COST
-from bufferop.api.spec import Pricing
 from bufferop.cluster.karpenter import NODE_POOL_LABEL
-from bufferop.cluster.node import Node, accelerators_in
+from bufferop.cluster.node import Node
 from bufferop.cluster.node_info import NodeInfo
 from bufferop.cluster.pod import FullPod, Pod, Role
-from bufferop.cluster.quantity import CPU
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.scheduling.filters import fits
 from bufferop.scheduling.resources import insufficient
@@ -28,14 +25,6 @@ _REMOVABLE_UP_TO = 0.5
 # These bound the work on a large cluster. A node whose pods find no place within them stays.
 _MAX_OTHER_NODES = 200
 _MAX_TRIES = 5000
-
-
-def price_of(node: Node, pricing: Pricing) -> float:
-    """For a month. A GPU with no price would pass any budget, so it counts as many cores."""
-    amounts = dict(node.allocatable)
-    unpriced = (amounts[name] for name in accelerators_in(amounts) if name not in pricing.per_hour)
-    amounts[CPU] = amounts.get(CPU, 0) + 1000 * DEVICE_COST * sum(unpriced)
-    return pricing.per_month(amounts)
 
 
 def nodes_only_for(

@@ -12,7 +12,6 @@ from itertools import chain
 from math import ceil, inf
 from typing import NamedTuple
 
-from bufferop.adaptive.demand import LONGEST_NODE_SECONDS, NODES_TIMED, node_seconds_of
 from bufferop.adaptive.starts import Start
 from bufferop.api.config import BufferConfig
 from bufferop.api.status import GroupStatus, Projection
@@ -22,7 +21,6 @@ from bufferop.cluster.quantity import Resources, accumulate
 from bufferop.cluster.scope import Scope
 from bufferop.cluster.selectors import matches
 from bufferop.cluster.snapshot import Snapshot
-from bufferop.planning.cost.node_cost import price_of
 from bufferop.planning.cost.pool_model import AwaitedNode, PoolModel
 from bufferop.planning.cost.tally import Tally
 from bufferop.planning.diff.group_status import group_status
@@ -35,6 +33,9 @@ from bufferop.planning.sizing.family import limited_sizes
 from bufferop.scheduling.filters import conflict, lacks_room
 from bufferop.scheduling.resources import count_fitting, insufficient
 from bufferop.scheduling.scale_up import groups_like
+
+_USUAL_BOOT, _LONGEST_BOOT = 180.0, 900.0
+_BOOTS_TIMED = 15
 
 _Rooms = dict[object, tuple[Node, dict[str, int]]]
 """What is left on nodes, real or not, as the placeholders are put on them."""
@@ -63,7 +64,7 @@ class Projector:
         self._groups: list[Group] = []
         self._pools: dict[Scope, PoolModel] = {}
         self._waiting: dict[str, _Waiting] = {}
-        self._boots: deque[float] = deque(maxlen=NODES_TIMED)
+        self._boots: deque[float] = deque(maxlen=_BOOTS_TIMED)
         self._needs: dict[GroupKey, float] = {}
         """What the nodes cost that each group has no room without."""
         self._layout: object = None
@@ -82,7 +83,9 @@ class Projector:
 
     @property
     def boot(self) -> float:
-        return node_seconds_of(self._boots)
+        """The upper quartile: a pod that comes while a node is on its way sees only a part."""
+        times = sorted(self._boots) or [_USUAL_BOOT]
+        return times[len(times) * 3 // 4]
 
     def needs_of(self, groups: Groups, now: datetime) -> float:
         """`needs_per_month` if the groups had these smaller sizes, taken in proportion."""
@@ -139,7 +142,7 @@ class Projector:
             needed = max(needed, usable * holds)
             pool.without.follow(used - ours, boot, now)
             pool.with_buffer.follow(needed, boot, now, shrinks=not holds)
-            price = price_of(pool.node.node, pricing) if pricing else 0
+            price = pricing.per_month(pool.node.node.allocatable) if pricing else 0
             per_month += price * pool.extra(now)
             needs_per_month += price * (needed - used)
             self._needs |= {key: price * nodes for key, nodes in least.items()}
@@ -156,7 +159,7 @@ class Projector:
             return False
         if waiting := self._waiting.pop(start.pod.uid, None):
             waiting.pool.remove(waiting.requests, waiting.node)
-            if waiting.is_first and start.node_wait and start.node_wait <= LONGEST_NODE_SECONDS:
+            if waiting.is_first and start.node_wait and start.node_wait <= _LONGEST_BOOT:
                 self._boots.append(start.node_wait)
         is_covered = waiting is not None and waiting.is_covered
         if self._serves(start.pod, waiting):

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from bufferop.adaptive.learner import Learner
+from bufferop.adaptive.shapes import devices_of
 from bufferop.api.config import BufferConfig
 from bufferop.api.status import Status
 from bufferop.cluster.snapshot import Snapshot
-from bufferop.planning.groups.group import Groups
+from bufferop.planning.groups.group import Group, Groups
 from bufferop.planning.key import GroupKey
 from bufferop.planning.sizing.estimates import (
     Histories,
@@ -43,12 +44,12 @@ class Learners:
                 for key, history in histories_for(buffers, status, self.histories, now).items()
             }
         unserved = [key for key, group in groups.items() if group.is_unserved]
-        targets = {GroupKey.of(each): each.target for each in status.groups}
+        pods = {GroupKey.of(each): each.current for each in status.groups}
         for first, learner in self._by_group.items():
             pools = {
-                key.shape or 1: (group.template.scope, targets.get(key, 0))
+                key.shape or 1: (group.template.scope, pods.get(key, 0))
                 for key, group in groups.items()
-                if key.domain == first.domain and group.variant.has_learned_placement
+                if key.domain == first.domain and _has_a_learned_pool(group)
             }
             learner.dormancy.review(learner.history.demands, pools, now.timestamp())
             learner.unserved = {key.shape or 1 for key in unserved if key.domain == first.domain}
@@ -81,3 +82,9 @@ class Learners:
             for key, each in self._by_group.items()
             for at, demand in enumerate(each.history.demands)
         ]
+
+
+def _has_a_learned_pool(group: Group) -> bool:
+    """Rather than all of the config's own scope, which only its owner can correct."""
+    has_devices = bool(group.variant.learned and devices_of(group.template.shape))
+    return has_devices or group.variant.has_learned_placement
