@@ -156,8 +156,7 @@ class Cluster:
         quota = await self.create("v1", "ResourceQuota", name, spec={"hard": hard, **spec})
 
         async def is_counted():
-            cached = await self.get(f"{objects.path_of(quota)}?resourceVersion=0")
-            return cached["status"]["used"]
+            return (await self.get(objects.path_of(quota)))["status"]["used"]
 
         await eventually(is_counted)
         return quota
