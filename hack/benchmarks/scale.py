@@ -131,8 +131,10 @@ async def replacement_times(replay):
     for _ in range(DELETIONS):
         await asyncio.sleep(dice.uniform(0.05, 0.15))
         replay.created = asyncio.Queue()
+        # An anchor may no longer be wanted, and is then not replaced.
+        name = next(name for name in replay.pods.stored if "-buffer-" in name)
         deleted = time.perf_counter()
-        replay.pods.remove(next(name for name in replay.pods.stored if "-pull-" not in name))
+        replay.pods.remove(name)
         times.append(1000 * (await asyncio.wait_for(replay.created.get(), 30) - deleted))
     return times
 

@@ -127,12 +127,13 @@ class VirtualCluster:
     def delete_pod(self, pod):
         self.api.delete("pods", pod.uid)
 
-    def preempt_for(self, pod, victim):
+    def preempt_for(self, pod, victim, *, deletes=True):
         """As the scheduler does. This cluster's own never preempts."""
         mark = {"type": "DisruptionTarget", "status": "True", "reason": "PreemptionByScheduler"}
         self.api.update("pods", pod.uid, {"status": {"nominatedNodeName": victim.node}})
         self.api.update("pods", victim.uid, {"status": {"conditions": [mark]}})
-        self.delete_pod(victim)
+        if deletes:
+            self.delete_pod(victim)
 
     def fail_pod(self, pod):
         self.api.update("pods", pod.uid, {"status": {"phase": "Failed"}})

@@ -77,6 +77,18 @@ async def test_no_replacement_is_made_in_vain_between_a_controllers_first_batche
     assert (cluster.count("delete pods"), cluster.count("create pods")) == (14, 0)
 
 
+@on_virtual_cluster
+async def test_a_victim_that_is_slow_to_go_does_not_count_as_room_again(cluster):
+    config = await cluster.start(specs.fixed(4), cpu=4)
+    pods = [cluster.add_pod(f"web-{index}", replica_set="web") for index in range(2)]
+    await sleep(0.1)
+
+    cluster.preempt_for(pods[0], config.pods[0], deletes=False)
+    await sleep(1)
+
+    assert config.group["ready"] == 3
+
+
 @pytest.mark.parametrize(
     "spec", [{"topologySpreadConstraints": [spread()]}, {"nodeSelector": {"pool": "other"}}]
 )

@@ -64,7 +64,9 @@ class BurstController(Controller[Hashable]):
             return
         result.again_in.append(_POLL_SECONDS)
         quiet = _QUIET_SECONDS if key in self._unbound else _GAP_SECONDS
-        longest = _LONGEST_WAIT if burst.is_certain else _NEXT_BATCH_SECONDS
+        # A victim that has not gone yet would count as room again.
+        is_going = any(uid in self.shared.cache.pods.store for uid in burst.victims)
+        longest = _LONGEST_WAIT if burst.is_certain or is_going else _NEXT_BATCH_SECONDS
         if monotonic() > min(burst.moved_at + quiet, burst.began_at + longest):
             self._publish(self._bursts.pop(key).victims.values())
         elif self._needs_a_round(burst):
