@@ -91,7 +91,14 @@ async def test_a_config_recreated_under_its_old_name_inherits_nothing(rig, clust
     held.set()
     await eventually(lambda: rig.proxy.statuses["get bufferconfigs", 200])
     assert "conditions" not in (await cluster.get(rig.config.path))["status"]
-    creates = rig.proxy.calls["post pods"]
+
+    async def creates_once_they_stop():
+        """The proxy sees that reply before the operator does, so a batch may be under way."""
+        before = rig.proxy.calls["post pods"]
+        await asyncio.sleep(1)
+        return rig.proxy.calls["post pods"] == before and before
+
+    creates = await eventually(creates_once_they_stop, timeout=4)
     await eventually(lambda: old.pods, equals=[])
     await cluster.add_nodes(1)
     await rig.operator.reconciles_again()
