@@ -16,6 +16,7 @@ GPU = "nvidia.com/gpu"
 ARCH = "kubernetes.io/arch"
 TOLERATES_GPU = [{"key": "gpu", "operator": "Exists"}]
 ON_GPU = {"nodeSelector": {"pool": "gpu"}, "tolerations": TOLERATES_GPU, "requests": {GPU: "1"}}
+ON_GENERAL = {"nodeSelector": {"pool": "general"}}
 ON_ARM = {"nodeSelector": {ARCH: "arm64"}}
 
 
@@ -111,3 +112,15 @@ class Pools(World):
     @property
     def _now(self):
         return records.at(self.seconds).timestamp()
+
+
+def three_pools(spec=None):
+    pools = Pools(spec)
+    pools.start(GENERAL, 8, **ON_GENERAL)
+    pools.start(GPUS, 4, **ON_GPU)
+    pools.start(ARM, 4, **ON_ARM)
+    return pools
+
+
+def wanted(pools):
+    return [each.wanted for each in pools.status.groups]

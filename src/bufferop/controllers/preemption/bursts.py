@@ -100,8 +100,11 @@ class BurstController(Controller[Hashable]):
     def _begin_if_due(self, key: Hashable, changed: Pod | None) -> None:
         """As soon as two pods wait, of which one is nominated."""
         snapshot, unbound = self.shared.cache.snapshot, self._unbound[key]
+        if len(unbound) < 2:
+            return
+        # Among more, one that was nominated earlier has begun a burst already.
         few = unbound if len(unbound) <= _SMALLEST_BURST else ()
-        for pod in (changed, *map(snapshot.unschedulable.get, few)) if len(unbound) > 1 else ():
+        for pod in (changed, *map(snapshot.unschedulable.get, few)):
             if isinstance(pod, FullPod) and pod.nominated_node:
                 self._bursts[key] = burst = _Burst(pod)
                 beside = snapshot.info(pod.nominated_node).placeholders.values()
