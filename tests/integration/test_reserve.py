@@ -42,6 +42,26 @@ async def test_a_reserved_launch_starts_at_once_and_buys_no_refill(cluster, oper
     assert (await commands.status())["groups"][0]["used"] == 10
 
 
+async def test_room_that_a_burst_used_stays_used_and_other_losses_are_replaced(cluster, operator):
+    (node,) = await cluster.add_nodes(1, pool(cpu=6))
+    start = f"{datetime.now(UTC):%Y-%m-%dT%H:%M}"
+    window = specs.window("w", start, "1h", refill=False, bufferPods={"number": 6})
+    spec = specs.with_pods(specs.fixed(0), podSelector={"matchLabels": {"app": "web"}})
+    config = await cluster.add_config(spec | {"schedules": [window]})
+    await config.filled(6)
+
+    await cluster.add_pod("other", cpu="1")
+    await eventually(lambda: cluster.running(Role.WORKLOAD), equals=1)
+    await cluster.kubectl("delete", "pod", "other")
+    await config.filled(6)
+    web = await cluster.deploy("web", 4)
+    await eventually(lambda: cluster.running(Role.WORKLOAD), equals=4)
+    await cluster.scale(web, 0)
+
+    assert [pod.node for pod in await config.filled(2)] == [node] * 2
+    assert (await config.status())["groups"][0]["used"] == 4
+
+
 async def test_the_wait_ends_as_soon_as_the_room_cannot_come(cluster, operator, commands):
     await cluster.start_autoscaler(pool(cpu=4, max_size=1))
     await cluster.deploy("web", 0)

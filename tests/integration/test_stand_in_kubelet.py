@@ -32,3 +32,11 @@ async def test_it_lists_its_images_and_refuses_a_pod_that_has_no_room(cluster, t
     await cluster.patch(path, {"spec": {"taints": taints}})
     await eventually(lambda: len(cluster.box.cache.node(node).pressure), equals=len(taints))
     assert await outcome(cluster, "second", "2", nodeName=node) == refusal
+
+
+async def test_it_tells_when_a_pod_started_which_the_scheduler_ranks_victims_by(cluster):
+    await cluster.add_nodes(1)
+    assert await outcome(cluster, "first", "1") == "Running"
+
+    pod = await cluster.get(f"/api/v1/namespaces/{cluster.namespace}/pods/first")
+    assert pod["status"]["startTime"] >= pod["metadata"]["creationTimestamp"]

@@ -7,6 +7,7 @@ pod, collects no image, and does not try a failed pull again.
 import asyncio
 import json
 from collections.abc import Collection
+from datetime import UTC, datetime
 from math import inf
 
 from bufferop.api.install import Manifest
@@ -81,6 +82,8 @@ class StandInKubelet:
         manifest = json.loads(await self._client.request("GET", pod_path(pod)))
         before = self.images.listed(pod.node)
         status = self.images.sync(manifest["spec"] | {"nodeName": pod.node})
+        # Without it, the scheduler ranks victims anew for each pod of a burst, and evicts too many.
+        status["startTime"] = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
         has_pulled = self.images.listed(pod.node) != before
         await self._report(pod_path(pod), pod.uid, status)
         if has_pulled and (node := self._cache.node(pod.node)) is not None:
