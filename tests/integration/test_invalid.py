@@ -59,7 +59,8 @@ async def test_a_quota_gives_the_servers_words_no_hot_loop_and_heals(cluster, op
 
     # The third batch, of 4, is refused. Every retry after that is a single pod.
     await eventually(lambda: len(refused()) >= 7)
-    assert await operator.metric("reconcile_total") < 20
+    # Each change of a pod adds a reconcile or two, and a hot loop would add hundreds.
+    assert await operator.metric("reconcile_total") < 60
     assert await operator.metric("reconcile_errors_total") >= 3
     await cluster.delete(quota)
     await config.filled(10)
