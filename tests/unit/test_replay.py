@@ -195,7 +195,7 @@ def test_a_sweep_compares_configs_by_the_node_hours_that_they_add(tmp_path):
 
 def test_the_figures_are_the_mean_of_the_seeds(tmp_path):
     day = [pod for pod in example("daily").pods if (pod.deleted or 0) < 16 * HOUR]
-    text = HEADER + "".join(as_row("a", pod) for pod in day)
+    text = HEADER + "".join(as_row(pod) for pod in day)
     trace = read_trace("trace", text.encode())
     hours = [replay(Scenario(trace, POOL, 180, seed=seed)).node_hours for seed in range(2)]
     report = reported(tmp_path, "--seeds=2", trace=text)
@@ -324,7 +324,7 @@ def test_a_currency_stays_text_in_the_table_and_on_the_page(tmp_path):
             [],
             specs.computed("workload", {"name": "a", "percentage": 1}),
             1,
-            "a trace has no workloads",
+            "no pod of the trace that fits --node is named after it",
         ),
     ],
 )

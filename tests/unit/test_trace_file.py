@@ -30,9 +30,9 @@ def with_times(first, second, third, fourth):
 
 def test_a_clean_trace():
     assert read(CLEAN).pods == [
-        TracePod(None, 90.5, {"cpu": 500, "memory": 2**30}),
-        TracePod(0, None, {"cpu": 2000, "memory": 3 * 2**29}),
-        TracePod(30, 3600, {"cpu": 1000, "memory": 2**30}),
+        TracePod(None, 90.5, {"cpu": 500, "memory": 2**30}, name="a"),
+        TracePod(0, None, {"cpu": 2000, "memory": 3 * 2**29}, name="b"),
+        TracePod(30, 3600, {"cpu": 1000, "memory": 2**30}, name="c"),
     ]
 
 
@@ -75,7 +75,8 @@ SAVED = {
 
 @pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
 def test_a_trace_as_people_save_it_reads_like_a_clean_one(content):
-    assert read(content).pods == read(CLEAN).pods
+    saved, clean = ([pod._replace(name="") for pod in read(e).pods] for e in (content, CLEAN))
+    assert saved == clean
 
 
 def test_a_gpu_column_may_have_its_resources_name():
@@ -162,8 +163,8 @@ POOLS = st.text("aZ1-_.", max_size=8)
 def test_a_row_that_we_write_reads_back_the_same(created, life, requests, marks, pool):
     constraints = tuple(each for each in CONSTRAINTS if each in marks)
     deleted = (life and round(created + life, 3)) or None
-    pod = TracePod(created, deleted, requests, constraints, pool)
-    assert read(HEADER + as_row("a/b", pod)).pods == [pod]
+    pod = TracePod(created, deleted, requests, constraints, pool, "a/b")
+    assert read(HEADER + as_row(pod)).pods == [pod]
 
 
 @given(st.text('ab1.,;|\t"#\n\0 ', max_size=30), st.sampled_from(["", HEADER]))

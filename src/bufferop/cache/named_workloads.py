@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from bufferop.api.config import BufferConfig
 from bufferop.cache.cluster_cache import ClusterCache
-from bufferop.cache.workload_kinds import Resource, Unreadable, discover
+from bufferop.cache.workload_kinds import Resource, discover
+from bufferop.cache.workload_manifests import Unreadable
 from bufferop.cache.workload_reader import CONCURRENT_READS, WorkloadReader
 from bufferop.cluster import wire
 from bufferop.cluster.workload import Workload

@@ -6,7 +6,7 @@ from http import HTTPStatus
 
 from msgspec import DecodeError, json, structs
 
-from bufferop.cache.workload_kinds import Manifest
+from bufferop.cache.workload_manifests import Manifest
 from bufferop.cluster import decode, wire
 from bufferop.cluster.pod import Pod
 from bufferop.cluster.workload_kind import FailedDryRun

@@ -7,11 +7,11 @@ watched. So naming a kind in a config cannot make us read Secrets, whatever righ
 from contextlib import suppress
 from dataclasses import dataclass
 from http import HTTPStatus
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from msgspec import DecodeError, Struct, field, json
 
-from bufferop.api.runs import Runs
+from bufferop.cache.workload_manifests import Manifest, Unreadable
 from bufferop.cluster.selectors import Selector, parse_selector
 from bufferop.cluster.workload_kind import (
     APPS,
@@ -24,14 +24,9 @@ from bufferop.kube.client import Client
 from bufferop.kube.errors import ApiError, KubeError, TransportError, has_status
 
 T = TypeVar("T")
-Manifest = dict[str, Any]
 
 NO_RIGHT = "A right is missing."
 _LONGEST_SELECTOR = 4096
-
-
-class Unreadable(Exception):
-    """It will stay so until somebody acts. The message says why, and what to do."""
 
 
 @dataclass(frozen=True)
@@ -174,47 +169,6 @@ async def fetch_scale(client: Client, resource: Resource, namespace: str, name: 
         return Scale(scale.spec.replicas, parse_selector(scale.status.selector))
     except ValueError as error:
         raise Unreadable(f"Its scale subresource has a bad selector: {error}.") from None
-
-
-def flattened(manifest: Manifest) -> Manifest:
-    """A CronJob with its pod template and its pods at a time where other workloads have them."""
-    match manifest:
-        case {"kind": "CronJob", "spec": {"jobTemplate": {"spec": {"template": template} as job}}}:
-            counts = [job.get("parallelism", 1), job.get("completions")]
-            replicas = min(each for each in counts if each is not None)
-            fields = {"template": template, "replicas": replicas}
-            return manifest | {"spec": manifest["spec"] | fields, "status": {}}
-    return manifest
-
-
-def runs_of(manifest: Manifest) -> tuple[str, str] | None:
-    """As `Workload.runs`."""
-    spec = manifest["spec"]
-    if "jobTemplate" not in spec or spec.get("suspend"):
-        return None
-    try:
-        Runs.of(*(runs := (spec["schedule"], spec.get("timeZone") or "")))
-    except ValueError as error:
-        raise Unreadable(
-            f"The times of its runs cannot be told from its schedule and timeZone: {error}. Write"
-            " five cron fields."
-        ) from None
-    return runs
-
-
-def has_template(manifest: Manifest) -> bool:
-    match manifest:
-        case {"spec": {"template": {"spec": {"containers": [_, *_]}}}}:
-            return True
-    return False
-
-
-def template_source(manifest: Manifest) -> str | None:
-    """The Deployment that has the template, as a Rollout's `workloadRef` names it."""
-    match manifest:
-        case {"spec": {"workloadRef": {"kind": "Deployment", "name": str(name)}}}:
-            return name
-    return None
 
 
 async def _versions(client: Client, group: str) -> list[str]:

@@ -15,13 +15,15 @@ from bufferop.cache.workload_admission import dry_run, pod_from
 from bufferop.cache.workload_kinds import (
     CRON_JOBS,
     DEPLOYMENTS,
-    Manifest,
     Resource,
     Scale,
-    Unreadable,
     discover,
     fetch,
     fetch_scale,
+)
+from bufferop.cache.workload_manifests import (
+    Manifest,
+    Unreadable,
     flattened,
     has_template,
     runs_of,

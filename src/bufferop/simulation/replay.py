@@ -20,6 +20,7 @@ from bufferop.simulation.measurements import Measurements
 from bufferop.simulation.operator import VirtualOperator
 from bufferop.simulation.scenario import Scenario
 from bufferop.simulation.virtual_pools import VirtualPools
+from bufferop.simulation.workloads import NAMESPACE, VirtualWorkloads
 
 MAX_NODES = 15_000
 """The most that any provider allows. It stops a rule that feeds on its own nodes."""
@@ -66,6 +67,9 @@ class _Replay:
             name, preempts = each["metadata"]["name"], "preemptionPolicy" not in each
             added = PriorityClass(name, each["value"], False, trace.start, preempts)
             cluster.snapshot.change_priority_class(None, added)
+        self._workloads = VirtualWorkloads(scenario.workloads, cluster.snapshot)
+        for workload in scenario.workloads:
+            self._workloads.add(workload, self._pod(workload.pods[0]))
         cluster.pod_handlers.append(self._pod_changed)
         cluster.node_handlers.append(self._node_changed)
         self._operators = [
@@ -75,7 +79,7 @@ class _Replay:
 
     def run(self, progress: Callable[[float], None]) -> Measurements:
         cluster, pods = self._cluster, self._trace.pods
-        initial = [self._pod(index) for index, pod in enumerate(pods) if pod.created is None]
+        initial = [self._create(index) for index, pod in enumerate(pods) if pod.created is None]
         self._started.update(pod.uid for pod in initial)
         for name, pool in self._scenario.pools.items():
             self._pools.start_with(pool, [pod for pod in initial if self._pool_of(pod) == name])
@@ -85,11 +89,12 @@ class _Replay:
             if (time := self._origin + time) > cluster.now:
                 self._run_until(time)
             if event is _Event.CREATED:
-                cluster.put(self._pod(index))
+                cluster.put(self._create(index))
             else:
                 if event is _Event.DELETED_AT_ONCE:
                     self._pools.add_booted_nodes()
                     cluster.schedule()
+                self._workloads.deleted(str(index))
                 cluster.delete(str(index))
             if done % stride == 0:
                 progress(min(stride, len(events) - done) / len(events))
@@ -139,20 +144,27 @@ class _Replay:
         snapshot, anchored = self._cluster.snapshot, set(self._anchors.values())
         return [self._pool_of_node[node] for node in anchored if snapshot.info(node).is_spare]
 
+    def _create(self, index: int) -> FullPod:
+        self._workloads.created(pod := self._pod(index))
+        return pod
+
     def _pod(self, index: int) -> FullPod:
         pod, name = self._trace.pods[index], str(index)
-        return FullPod(
+        # A pod that was there already uses up no window that opens as the trace starts.
+        created = self._origin - 1 if pod.created is None else self._cluster.now
+        made = FullPod(
             uid=name,
-            namespace="trace",
+            namespace=NAMESPACE,
             name=name,
             role=Role.WORKLOAD,
             node="",
             requests={**pod.requests, PODS: 1},
             labels=_LABELS,
             placement=self._placements[self._scenario.pool_of(pod)],
-            created=datetime.fromtimestamp(self._cluster.now, UTC),
+            created=datetime.fromtimestamp(created, UTC),
             owner_kind="Job",
         )
+        return self._workloads.owned(made)
 
     def _pool_of(self, workload: FullPod) -> str:
         return self._scenario.pool_of(self._trace.pods[int(workload.uid)])

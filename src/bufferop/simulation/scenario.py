@@ -12,6 +12,7 @@ from bufferop.cluster.node import Taint
 from bufferop.cluster.placement import Placement, placement_of
 from bufferop.simulation.autoscaler import POOL_LABEL, Pool, Rules
 from bufferop.simulation.trace import Trace, TracePod
+from bufferop.simulation.workloads import TracedWorkload
 
 _EFFECT = "NoSchedule"
 
@@ -33,6 +34,7 @@ class Scenario:
     rules: Rules = field(default_factory=Rules)
     seed: int = 0
     """Of the scheduler's choices among nodes that tie. Each gives another packing."""
+    workloads: Sequence[TracedWorkload] = ()
 
     @cached_property
     def pools(self) -> dict[str, Pool]:

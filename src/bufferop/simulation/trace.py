@@ -36,6 +36,8 @@ class TracePod(NamedTuple):
     """Those of CONSTRAINTS that it has."""
     pool: str = ""
     """The node pool that it ran in, if the trace says."""
+    name: str = ""
+    """As namespace/name, or the name alone."""
 
 
 @dataclass(frozen=True)

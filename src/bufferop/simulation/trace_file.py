@@ -34,11 +34,11 @@ _UNIX_TIME_UNTIL = datetime(3000, 1, 1, tzinfo=UTC).timestamp()
 _parse_amount = lru_cache(maxsize=4096)(parse_amount)
 
 
-def as_row(name: str, pod: TracePod) -> str:
+def as_row(pod: TracePod) -> str:
     """A pod's name needs no quotes, and nor does a pool's, which is a label's value."""
     times = ("" if time is None else f"{time:.3f}" for time in (pod.created, pod.deleted))
     amounts = (format_amount(each, pod.requests.get(each, 0)) for each in _RESOURCES.values())
-    return ",".join((name, *times, *amounts, " ".join(pod.constraints), pod.pool)) + "\n"
+    return ",".join((pod.name, *times, *amounts, " ".join(pod.constraints), pod.pool)) + "\n"
 
 
 def read_trace(file: str, content: bytes) -> Trace:
@@ -107,7 +107,9 @@ class _TraceReader:
             raise ParseError(self._line, message, "deleted")
         constraints = _constraints(row.get("constraints", ""))
         pool = sys.intern(row.get("pool", ""))
-        return TracePod(created, deleted, _requests(*amounts), constraints, pool)
+        return TracePod(
+            created, deleted, _requests(*amounts), constraints, pool, row.get("name", "")
+        )
 
     def _value(self, column: str, cell: str) -> Any:
         # Where commas do not separate, they are decimal points. 1,500 is ambiguous, except as a
@@ -190,6 +192,7 @@ def _as_trace(pods: list[TracePod], other_columns: set[str]) -> Trace:
             pod.deleted or math.inf,
             sorted(pod.requests.items()),
             pod.pool,
+            pod.name,
         )
     )
     start = datetime.fromtimestamp(origin, UTC) if origin else A_MONDAY

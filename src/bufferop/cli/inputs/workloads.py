@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from bufferop.api.pod_template import MALFORMED
 from bufferop.cache.workload_admission import pod_from
-from bufferop.cache.workload_kinds import Manifest, flattened, has_template
+from bufferop.cache.workload_manifests import Manifest, flattened, has_template
 from bufferop.cache.workload_reader import CONCURRENT_READS, WorkloadReader
 from bufferop.cluster.snapshot import Snapshot
 from bufferop.cluster.workload_kind import WorkloadKey

@@ -5,7 +5,7 @@ from contextlib import suppress
 from msgspec import json
 
 from bufferop.cache.workload_admission import as_admitted
-from bufferop.cache.workload_kinds import Manifest
+from bufferop.cache.workload_manifests import Manifest
 from bufferop.cluster.pod import Pod
 from bufferop.cluster.quota import usage
 from bufferop.cluster.snapshot import Snapshot

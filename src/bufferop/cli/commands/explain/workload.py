@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from bufferop.cache.workload_kinds import Manifest, kind_called
+from bufferop.cache.workload_kinds import kind_called
+from bufferop.cache.workload_manifests import Manifest
 from bufferop.cache.workload_reader import WorkloadReader
 from bufferop.cli.commands.explain.quotas import allowance_for
 from bufferop.cli.commands.explain.report import Kubectl, Place, WorkloadReport

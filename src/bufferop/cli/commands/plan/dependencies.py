@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from msgspec import json, structs
 
 from bufferop.api.pod_template import MALFORMED, check_placement
-from bufferop.cache.workload_kinds import Unreadable, flattened, has_template, runs_of
+from bufferop.cache.workload_manifests import Unreadable, flattened, has_template, runs_of
 from bufferop.cluster import decode, wire
 from bufferop.cluster.pod import Pod
 from bufferop.cluster.snapshot import Snapshot

@@ -29,7 +29,6 @@ _note = partial(tell, "note")
 
 
 class _Running(NamedTuple):
-    name: str
     pod: TracePod
     row: str
     """As it would be, were the trace to end now."""
@@ -130,7 +129,7 @@ class Recorder:
             self._outside.pop(old.uid, None)
             self._unplaced.pop(old.uid, None)
             if known := self._running.pop(old.uid, None):
-                self._final.append(as_row(known.name, known.pod._replace(deleted=self._now)))
+                self._final.append(as_row(known.pod._replace(deleted=self._now)))
                 self._final_pools.add(known.pod.pool)
         elif new is not None and new.uid in self._unplaced:
             self._place(new)
@@ -147,8 +146,8 @@ class Recorder:
         pool, label = self._pools.find(pod)
         constraints = constraints_of(pod, {**self._node_labels, **label})
         name = f"{pod.namespace}/{pod.name}"
-        traced = TracePod(created, None, with_gpus(pod.requests), constraints, pool)
-        self._running[pod.uid] = _Running(name, traced, as_row(name, traced))
+        traced = TracePod(created, None, with_gpus(pod.requests), constraints, pool, name)
+        self._running[pod.uid] = _Running(traced, as_row(traced))
         if pod.node in self._pools.snapshot.nodes or self._nodes not in self._informers:
             self._unplaced.pop(pod.uid, None)
         else:

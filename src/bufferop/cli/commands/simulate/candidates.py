@@ -8,14 +8,16 @@ from bufferop.api.sizing import MAX_BUFFER_PODS
 from bufferop.api.spec import Pricing, Spec
 from bufferop.cli.commands.simulate.layout import Layout
 from bufferop.cli.commands.simulate.placement import Placed, drop
+from bufferop.cli.commands.simulate.workloads import workload_of
 from bufferop.cli.inputs.configs import ValidConfig
 from bufferop.cli.lifecycle import fail
 from bufferop.cluster.quantity import Resources, format_amount
 from bufferop.cluster.requests import requests_of
-from bufferop.loader.document import Problem
+from bufferop.loader.document import Document, Problem, Unreadable
 from bufferop.planning.shapes import choose_shapes
 from bufferop.scheduling.resources import insufficient
 from bufferop.simulation.scenario import Scenario, pod_spec_for
+from bufferop.simulation.workloads import TracedWorkload
 
 Kind = Literal["config", "none", "fixed", "watermark"]
 
@@ -35,25 +37,28 @@ class Candidate:
     """Those that a config keeps room in, if the trace has several."""
     observed: tuple[str, ...] = ()
     """The names of its configs that only observe in a cluster, and are live here."""
+    workloads: tuple[TracedWorkload, ...] = ()
 
 
 NO_BUFFER = Candidate("no buffer", "none")
 
 
 def candidate_of(
-    valid: ValidConfig, layout: Layout, price: Pricing | None = None
+    valid: ValidConfig,
+    layout: Layout,
+    price: Pricing | None = None,
+    documents: Sequence[Document] = (),
 ) -> tuple[Candidate, list[Problem]]:
     """A budget is spent at `price`, if that is given, as the costs are shown at it."""
     document, shape = valid.document, _shape_of(valid.spec)
-    placed = Placed(valid, shape, layout)
+    try:
+        workload = workload_of(valid, layout.trace, documents)
+    except Unreadable as error:
+        return NO_BUFFER, list(error.problems)
+    if workload and valid.spec.copies_shape:
+        shape = layout.trace.pods[workload.pods[-1]].requests or shape
+    placed = Placed(valid, shape, layout, workload)
     spec, problems = placed.spec, placed.problems
-    if valid.spec.copies_shape or valid.spec.strategy == "workload":
-        problem = (
-            "a trace has no workloads; to replay this, remove it, set placeholderPod.resources"
-            " and choose another strategy"
-        )
-        return NO_BUFFER, [*problems, document.problem(("spec", "bufferPods", "workload"), problem)]
-    drop(spec, ("bufferPods", "workload"))
     observed = (document.name,) if drop(spec, ("observeOnly",)) else ()
     if price and any(price.per_hour.values()) and "pricing" in spec:
         spec["pricing"] |= price.manifest()
@@ -69,7 +74,9 @@ def candidate_of(
         return NO_BUFFER, problems
     specs, pools = (Spec.model_validate(spec),), frozenset(placed.pools)
     given, pricing = shapes if shape else {}, valid.spec.pricing
-    return Candidate(document.name, "config", specs, pricing, given, pools, observed), problems
+    workloads = (workload,) if workload else ()
+    made = Candidate(document.name, "config", specs, pricing, given, pools, observed, workloads)
+    return made, problems
 
 
 def combined(configs: Sequence[Candidate]) -> Candidate:
@@ -77,7 +84,9 @@ def combined(configs: Sequence[Candidate]) -> Candidate:
     pricing = next((each.pricing for each in configs if each.pricing), None)
     name = " + ".join(each.name for each in configs)
     observed = tuple(name for each in configs for name in each.observed)
-    return Candidate(name, "config", specs, pricing, _first_shapes(configs), observed=observed)
+    workloads = tuple(workload for each in configs for workload in each.workloads)
+    shapes = _first_shapes(configs)
+    return Candidate(name, "config", specs, pricing, shapes, observed=observed, workloads=workloads)
 
 
 def with_pools_joined(configs: Sequence[Candidate], layout: Layout) -> list[Candidate]:

@@ -40,7 +40,12 @@ def simulate(
     ],
     files: Annotated[
         list[str] | None,
-        typer.Option("--filename", "-f", metavar="FILE", help="BufferConfigs. May be repeated."),
+        typer.Option(
+            "--filename",
+            "-f",
+            metavar="FILE",
+            help="BufferConfigs, and the CronJobs that they name. May be repeated.",
+        ),
     ] = None,
     recursive: Recursive = False,
     node_ready: Annotated[float, _duration("How long a node takes to come.")] = 180,
@@ -91,6 +96,10 @@ def simulate(
     selector, an adaptive config with no shape is for all pools, and any other goes to the busiest
     pool that fits it. A config with observeOnly is replayed as if it were live, and one with a
     monthlyBudget keeps to that.
+
+    A config's workload is the pods of the trace that Kubernetes would name after it, such as
+    shop/web-7d9f8b6c4-x2k4p for web. They give its replicas, shape and pool. A CronJob's schedule
+    and parallelism come from its manifest.
 
     A sweep grows fixed sizes and watermarks until each starts 99.5% of pods at once. They have the
     first config's shape, or one that covers most pods. The first seed puts each pod on the node

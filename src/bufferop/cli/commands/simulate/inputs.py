@@ -52,8 +52,8 @@ def configs_in(
 ) -> list[Candidate]:
     if not sources:
         return []
-    checked = validate_configs(read_files(sources, recursive=recursive))
-    made = [candidate_of(valid, layout, price) for valid in checked.configs]
+    checked = validate_configs(reading := read_files(sources, recursive=recursive))
+    made = [candidate_of(valid, layout, price, reading.documents) for valid in checked.configs]
     stop_at_errors([*checked.problems, *(each for _, problems in made for each in problems)])
     return [candidate for candidate, _ in made]
 

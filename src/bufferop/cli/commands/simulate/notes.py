@@ -76,7 +76,9 @@ def _on_length(scenario: Scenario) -> Iterator[str]:
 
 def _on_configs(scenario: Scenario, played: list[Played]) -> Iterator[str]:
     specs = [spec for each in played for spec in each.candidate.specs]
-    if scenario.trace.start == A_MONDAY and any(spec.schedules for spec in specs):
+    if scenario.trace.start == A_MONDAY and any(
+        spec.schedules or spec.buffer_pods.has_runs for spec in specs
+    ):
         yield "The trace has no dates, so schedules start on a Monday at 00:00 UTC. Pass --start."
     yield from _on_dates(scenario, (each for spec in specs for each in spec.schedules))
     if scenario.warmup < _DAY and any(spec.strategy == "adaptive" for spec in specs):

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bufferop.cli.commands.simulate.layout import Layout, pool_in_words, pools_in_words
+from bufferop.cli.commands.simulate.workloads import as_replayed
 from bufferop.cli.inputs.configs import ValidConfig
 from bufferop.cluster.quantity import Resources
 from bufferop.cluster.scope import REQUIRED, Scope, alternatives
@@ -19,6 +20,7 @@ from bufferop.scheduling.resources import insufficient
 from bufferop.simulation.autoscaler import POOL_LABEL
 from bufferop.simulation.scenario import pod_spec_for
 from bufferop.simulation.trace import GPU
+from bufferop.simulation.workloads import TracedWorkload
 
 _HOLDERS = [("placeholderPod", *each) for each in ((), ("bufferPod",), ("nodeAnchor",))]
 _SELECTORS = [(*holder, field) for holder in _HOLDERS for field in ("nodeSelector", "affinity")]
@@ -39,16 +41,24 @@ _OS_LABEL = "kubernetes.io/os"
 class Placed:
     """A config's spec as it is replayed, and the pools that this puts its placeholders in."""
 
-    def __init__(self, valid: ValidConfig, shape: Resources, layout: Layout) -> None:
+    def __init__(
+        self, valid: ValidConfig, shape: Resources, layout: Layout, workload: TracedWorkload | None
+    ) -> None:
         self.spec = valid.spec.manifest()
         self.pools: set[str] = set()
         self.buffer_pools = list(layout.pools)
         """Those in which buffer pods may run."""
         self.problems: list[Problem] = []
-        self._valid, self._layout = valid, layout
+        self._valid, self._layout, self._workload = valid, layout, workload
         self._node_pools = value_at(self.spec, ("nodeBuffer", "nodePools")) or ()
 
-        left_out = [dotted(path) for path in _NOT_REPLAYED if drop(self.spec, path)]
+        if workload:
+            pods = self.spec["bufferPods"]
+            pods["workload"] = as_replayed(pods["workload"], workload)
+        # A replay pulls no images, and they may be those of a workload that it lacks.
+        drop(self.spec, ("placeholderPod", "prePull"))
+        paths = _NOT_REPLAYED if workload else [*_NOT_REPLAYED, ("bufferPods", "workload")]
+        left_out = [dotted(path) for path in paths if drop(self.spec, path)]
         left_out += [f"the per of pool {p['name']}" for p in self._node_pools if p.pop("per", None)]
         selectors = [dotted(path) for path in _SELECTORS if drop(self.spec, path)]
         if len(layout.pools) > 1:
@@ -67,7 +77,12 @@ class Placed:
             return
         given = (spec.pod.buffer_pod or spec.pod).manifest()
         path = ("placeholderPod", *["bufferPod"] * bool(spec.pod.buffer_pod))
-        selected = self._selected(given, path)
+        # A workload's placement comes after that of bufferPod, and before that of the top level.
+        selected = (
+            None if self._workload and not spec.pod.buffer_pod else self._selected(given, path)
+        )
+        if selected is None and self._workload:
+            selected = [self._layout.trace.pods[self._workload.pods[-1]].pool]
         stays = value_at(self.spec, ("bufferPods", "adaptive", "learnPlacement")) is False
         if selected is None and spec.learns_shapes and not stays:
             self.pools.update(self._layout.pools)

@@ -126,6 +126,7 @@ def _start_worker(done: "Synchronized[float]") -> None:
 
 
 def _replay(scenario: Scenario, candidate: Candidate) -> Measurements:
+    scenario = replace(scenario, workloads=candidate.workloads)
     return replay(scenario, *candidate.specs, progress=_advance)
 
 
