@@ -324,7 +324,7 @@ def test_a_currency_stays_text_in_the_table_and_on_the_page(tmp_path):
             [],
             specs.computed("workload", {"name": "a", "percentage": 1}),
             1,
-            "no pod of the trace that fits --node is named after it",
+            "the trace does not name its pods",
         ),
     ],
 )

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bufferop.api.sizing import WorkloadReference
+from bufferop.cli.commands.simulate.layout import layout_of
 from bufferop.cli.commands.simulate.workloads import workload_of
-from bufferop.cli.inputs.configs import validate_configs
 from bufferop.simulation.trace import Trace, TracePod
 from tests.support import specs
 from tests.support.commands import as_file, as_read, manifest, offline
@@ -17,7 +18,8 @@ START = "2030-01-01T00:00"
 
 
 def rows(name, count, created="", deleted="", cpu=4, pool=""):
-    return [f"{name}{n},{created},{deleted},{cpu},1Gi,{pool}\n" for n in range(count)]
+    """The name ends with a digit that both an ordinal and a random suffix may have."""
+    return [f"{name}{n},{created},{deleted},{cpu},1Gi,{pool}\n" for n in "2456789"[:count]]
 
 
 # Each day at 02:00 UTC, a run of 4 pods needs two more nodes for an hour.
@@ -67,10 +69,30 @@ def test_a_cron_jobs_runs_start_at_once_and_cost_only_the_lead_time(simulate):
 
 
 @pytest.mark.parametrize(
-    ("spec", "instant"), [({"suspend": True}, 0), ({"parallelism": 2}, 50), ({"timeZone": ""}, 0)]
+    ("spec", "instant", "note"),
+    [
+        ({"parallelism": 2}, 50, "Taken for CronJob nightly, by their names: 8 pods."),
+        ({"suspend": True}, 0, "CronJob nightly is suspended"),
+        ({"timeZone": ""}, 0, "No pod of CronJob nightly was created as a run was due."),
+    ],
 )
-def test_a_replay_follows_the_cron_jobs_manifest(simulate, spec, instant):
-    assert outcomes(simulate(BASE + RUNS, NIGHTLY, cron_job(**spec)))[0][0] == instant
+def test_a_replay_follows_the_cron_jobs_manifest(simulate, spec, instant, note):
+    result = simulate(BASE + RUNS, NIGHTLY, cron_job(**spec))
+    assert outcomes(result)[0][0] == instant
+    assert json.loads(result.stdout)["notes"][-1].startswith(note)
+
+
+@pytest.mark.parametrize("cap", [{"max": 2}, {"limits": {"cpu": "8"}}])
+def test_the_caps_cut_a_cron_jobs_room(simulate, cap):
+    spec = specs.with_pods(NIGHTLY["spec"], **cap)
+    assert outcomes(simulate(BASE + RUNS, manifest(spec), cron_job()))[0][0] == 50
+
+
+def test_a_budget_that_buys_no_run_adds_nothing(simulate):
+    spec = NIGHTLY["spec"] | {"pricing": {"perHour": {"cpu": 0.05}, "monthlyBudget": 0.1}}
+    result = simulate(BASE + RUNS, manifest(spec), cron_job())
+    assert outcomes(result) == [(0, 0)]
+    assert "-0.0" not in result.stdout
 
 
 def reservation(start, **window):
@@ -93,8 +115,8 @@ def test_a_reservation_is_used_up_by_its_workloads_new_pods_alone(simulate, star
 
 
 def test_a_percentage_follows_the_pods_that_exist_in_their_pool(simulate):
-    trace = rows("db-", 8, deleted=4 * HOUR, cpu=1, pool="general")
-    trace += rows("db-1", 20, 60, 61, cpu=0, pool="general")
+    trace = rows("db-", 2, deleted=4 * HOUR, pool="general")
+    trace += rows("db-1", 7, 60, 61, cpu=0, pool="general")
     trace += rows("web-", 2, deleted=4 * HOUR, pool="arm")
     trace += rows("web-1", 2, HOUR, 4 * HOUR, pool="arm")
     trace += rows("web-2", 4, 2 * HOUR, 4 * HOUR, pool="arm")
@@ -103,6 +125,19 @@ def test_a_percentage_follows_the_pods_that_exist_in_their_pool(simulate):
     result = simulate(trace, manifest(specs.with_pods(rollout, strategy="workload")))
 
     assert (outcomes(result)[0][0], result.stderr) == (100, "")
+
+
+@pytest.mark.parametrize(("selector", "instant"), [({}, 80), ({"pool": "spot"}, 20)])
+def test_a_workload_in_several_pools_gets_room_in_its_main_one(simulate, selector, instant):
+    trace = rows("db-", 2, deleted=DAY, pool="general") + rows("db-1", 2, deleted=DAY, pool="spot")
+    for hour, pool, count in ((1, "general", 2), (2, "general", 2), (3, "spot", 1)):
+        trace += rows(f"web-{hour}", count, hour * HOUR, DAY, pool=pool)
+    spec = specs.with_pods(follows("web"), number=2)
+
+    result = simulate(trace, manifest(spec | {"placeholderPod": {"nodeSelector": selector}}))
+
+    assert outcomes(result)[0][0] == instant
+    assert ("several pools, so a replay puts them in general" in result.stderr) == (not selector)
 
 
 def test_configs_that_mean_one_workload_share_it(simulate):
@@ -118,19 +153,25 @@ def test_a_config_with_its_own_shape_and_size_does_without_its_workload(simulate
     spec = specs.fixed(4, bufferPod=own, prePull={"fromWorkload": True})
     result = simulate(BASE + RUNS, manifest(specs.with_pods(spec, workload={"name": "gone"})))
     assert outcomes(result)[0][0] == 100
-    assert "a replay leaves out bufferPods.workload" in result.stderr
+    assert "the trace has no pod of it" in result.stderr
 
 
 @pytest.mark.parametrize(
     ("trace", "objects", "words"),
     [
         (RUNS, [NIGHTLY], "add the manifest of CronJob nightly with -f"),
-        (RUNS, [NIGHTLY, cron_job(schedule="@every 1h")], "spec.schedule: The times of its runs"),
+        (RUNS, [NIGHTLY, cron_job(schedule="@every 1h")], "The times of its runs cannot be told"),
         (RUNS, [NIGHTLY, cron_job(parallelism="4")], "whole numbers of pods"),
+        (RUNS, [NIGHTLY, cron_job(parallelism=-4)], "whole numbers of pods"),
+        (RUNS, [NIGHTLY, cron_job(timeZone="Europe/Berln")], "a zone such as Europe/Berlin"),
         (RUNS, [NIGHTLY, cron_job(jobTemplate=None)], "needs a schedule, and a jobTemplate"),
-        (rows("blog/nightly-", 1, 5), [NIGHTLY, cron_job()], "as shop/nightly-1 would be"),
+        (rows("blog/nightly-", 1, 5), [NIGHTLY, cron_job()], "no pod of it in the namespace shop"),
         (rows("a/web-", 1, 5) + rows("b/web-", 1), [manifest(follows("web"))], "both a and b"),
-        (rows("web-", 1, 5, cpu=9) + RUNS, [manifest(follows("web"))], "that fits --node"),
+        (
+            rows("web-", 1, 5, cpu=9) + RUNS,
+            [manifest(follows("web"))],
+            "a --node that all pods fit",
+        ),
     ],
 )
 def test_a_workload_that_cannot_be_replayed_says_why(simulate, trace, objects, words):
@@ -138,18 +179,39 @@ def test_a_workload_that_cannot_be_replayed_says_why(simulate, trace, objects, w
     assert (result.exit_code, words in result.stderr) == (1, True), result.stderr
 
 
-NAMES = st.from_regex(r"[a-z]([a-z0-9.]{0,58}[a-z])?", fullmatch=True)
-RANDOM = st.text("bcdfghjklmnpqrstvwxz2456789", min_size=5, max_size=5)
+def generated(owner, suffix="x2k4p"):
+    return f"{owner}-"[:58] + suffix
 
 
-@given(NAMES, RANDOM, RANDOM)
-def test_pods_are_known_by_the_names_that_kubernetes_generates(name, digest, suffix):
-    def generated(owner):
-        return f"{owner}-"[:58] + suffix
+def pods_of(kind, name, names):
+    trace = Trace([TracePod(1, 2, {}, name=f"shop/{each}") for each in names])
+    layout = layout_of(trace, {"": {"cpu": "1"}}, 1)
+    group = {"apiGroup": "argoproj.io"} if kind == "Rollout" else {}
+    job = cron_job() | {"metadata": {"name": name}}
+    documents = as_read(manifest(follows(name, kind=kind, **group)), job).documents
+    reference = WorkloadReference.model_validate({"name": name, "kind": kind, **group})
+    return [names[each] for each in workload_of(documents[0], reference, layout, documents).pods]
 
-    own = [f"{name}-12", generated(name), generated(f"{name}-{digest * 2}")]
-    others = [f"{name}-api-0", f"my-{name}-0", f"{name}-2-{digest}-{suffix}", name]
-    trace = Trace([TracePod(1, 2, {}, name=f"shop/{each}") for each in own + others])
-    (valid,) = validate_configs(as_read(manifest(follows(name)))).configs
 
-    assert workload_of(valid, trace, []).pods == (0, 1, 2)
+OWNERS = {
+    "Deployment": ["web-7d9f8b6c4"],
+    "ReplicaSet": ["web"],
+    "Rollout": ["web-7d9f8b6c4", "web"],
+    "CronJob": ["web-31557720", "web-31557720-3"],
+    "StatefulSet": [],
+}
+
+
+@pytest.mark.parametrize("kind", OWNERS)
+def test_the_pods_of_other_kinds_and_of_neighbours_are_not_its_own(kind):
+    neighbours = ["web-pgsql", "web-api-7d9f8b6c4", "web-2-7d9f8b6c4", "my-web-7d9f8b6c4"]
+    owners = {*neighbours, *(each for some in OWNERS.values() for each in some)}
+    found = pods_of(kind, "web", ["web-12", "web-api-0", "web", *map(generated, owners)])
+    assert set(found) == {"web-12", *map(generated, OWNERS[kind])}
+
+
+@given(st.from_regex(r"[a-z]([a-z0-9.]{0,60}[a-z])?", fullmatch=True), st.integers(0, 2**32 - 1))
+def test_a_deployments_pods_are_found_however_long_its_name(name, number):
+    digest = "".join("bcdfghjklmnpqrstvwxz2456789"[ord(digit) % 27] for digit in str(number))
+    own = generated(f"{name}-{digest}")
+    assert pods_of("Deployment", name, [own, generated(f"0{name}-{digest}")]) == [own]

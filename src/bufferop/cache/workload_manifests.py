@@ -32,7 +32,7 @@ def runs_of(manifest: Manifest) -> tuple[str, str] | None:
     except ValueError as error:
         raise Unreadable(
             f"The times of its runs cannot be told from its schedule and timeZone: {error}. Write"
-            " five cron fields."
+            " five cron fields, and a zone such as Europe/Berlin."
         ) from None
     return runs
 

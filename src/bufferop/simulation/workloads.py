@@ -21,6 +21,7 @@ _LABEL = "workload"
 class TracedWorkload:
     """A CronJob if it has a parallelism. Any other kind is replayed as a Deployment."""
 
+    title: str
     pods: tuple[int, ...]
     """Their places in the trace, in order."""
     parallelism: int | None = None

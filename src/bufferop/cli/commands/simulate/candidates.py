@@ -1,7 +1,7 @@
 """What `simulate` replays: configs made fit for the trace's pools, and a sweep around them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from bufferop.api.sizing import MAX_BUFFER_PODS
@@ -50,15 +50,18 @@ def candidate_of(
     documents: Sequence[Document] = (),
 ) -> tuple[Candidate, list[Problem]]:
     """A budget is spent at `price`, if that is given, as the costs are shown at it."""
-    document, shape = valid.document, _shape_of(valid.spec)
-    try:
-        workload = workload_of(valid, layout.trace, documents)
-    except Unreadable as error:
-        return NO_BUFFER, list(error.problems)
-    if workload and valid.spec.copies_shape:
-        shape = layout.trace.pods[workload.pods[-1]].requests or shape
-    placed = Placed(valid, shape, layout, workload)
-    spec, problems = placed.spec, placed.problems
+    document, workload, problems = valid.document, None, list[Problem]()
+    if reference := valid.spec.buffer_pods.workload:
+        try:
+            workload = workload_of(document, reference, layout, documents)
+        except Unreadable as error:
+            follows = valid.spec.copies_shape or valid.spec.strategy == "workload"
+            if follows or reference.is_cron_job:
+                return NO_BUFFER, list(error.problems)
+            problems += [replace(each, severity="warning") for each in error.problems]
+    placed = Placed(valid, _shape_of(valid.spec), layout, workload)
+    spec, shape = placed.spec, placed.shape
+    problems += placed.problems
     observed = (document.name,) if drop(spec, ("observeOnly",)) else ()
     if price and any(price.per_hour.values()) and "pricing" in spec:
         spec["pricing"] |= price.manifest()

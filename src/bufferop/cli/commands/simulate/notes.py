@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
+from bufferop.api.runs import Runs
 from bufferop.api.schedule import Schedule
 from bufferop.cli.commands.simulate.workers import Played
 from bufferop.cli.output.text import counted
 from bufferop.cluster.quantity import MEMORY, TINY_MEMORY
+from bufferop.planning.rules.schedules import is_open
 from bufferop.simulation.scenario import Scenario
 from bufferop.simulation.trace import A_MONDAY, Trace
 from bufferop.status.statistics import money
@@ -26,6 +28,7 @@ def notes_on(scenario: Scenario, played: list[Played], oversized: int) -> list[s
         *_on_constraints(scenario),
         *_on_length(scenario),
         *_on_configs(scenario, played),
+        *_on_workloads(scenario.trace, played),
         *_on_spending(scenario, played),
     ]
 
@@ -95,6 +98,24 @@ def _on_configs(scenario: Scenario, played: list[Played]) -> Iterator[str]:
             f"With no buffer, {counted(never_started, 'pod')} ended before a node came."
             " Such a pod has missed, and its wait is cut short."
         )
+
+
+def _on_workloads(trace: Trace, played: list[Played]) -> Iterator[str]:
+    for workload in dict.fromkeys(w for each in played for w in each.candidate.workloads):
+        pods = [trace.pods[index] for index in workload.pods]
+        yield f"Taken for {workload.title}, by their names: {counted(len(pods), 'pod')}."
+        if workload.parallelism is None:
+            continue
+        if workload.runs is None:
+            yield f"{workload.title} is suspended, so no room is made for it."
+            continue
+        runs = Runs.of(*workload.runs, lead_time="1m")
+        times = (trace.start + timedelta(seconds=p.created) for p in pods if p.created is not None)
+        if not any(is_open(runs, each) for each in times):
+            yield (
+                f"No pod of {workload.title} was created as a run was due. Check its schedule and"
+                " timeZone, and --start."
+            )
 
 
 def _on_spending(scenario: Scenario, played: list[Played]) -> Iterator[str]:

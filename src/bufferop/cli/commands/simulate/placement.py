@@ -49,7 +49,14 @@ class Placed:
         self.buffer_pools = list(layout.pools)
         """Those in which buffer pods may run."""
         self.problems: list[Problem] = []
-        self._valid, self._layout, self._workload = valid, layout, workload
+        self._valid, self._layout = valid, layout
+        self._replicas = [layout.trace.pods[each] for each in workload.pods] if workload else []
+        self._replicas_by_pool = Counter(pod.pool for pod in self._replicas)
+        self.shape = shape
+        """Of its buffer pods. For a copy, that of the last replica in the workload's main pool."""
+        if self._replicas and valid.spec.copies_shape:
+            last = max(reversed(self._replicas), key=lambda pod: self._replicas_by_pool[pod.pool])
+            self.shape = last.requests or shape
         self._node_pools = value_at(self.spec, ("nodeBuffer", "nodePools")) or ()
 
         if workload:
@@ -62,7 +69,7 @@ class Placed:
         left_out += [f"the per of pool {p['name']}" for p in self._node_pools if p.pop("per", None)]
         selectors = [dotted(path) for path in _SELECTORS if drop(self.spec, path)]
         if len(layout.pools) > 1:
-            self._place_buffer_pods(shape)
+            self._place_buffer_pods()
             self._place_anchors()
         else:
             left_out += selectors
@@ -71,24 +78,28 @@ class Placed:
         if left_out:
             self._warn(f"a replay leaves out {', '.join(left_out)}")
 
-    def _place_buffer_pods(self, shape: Resources) -> None:
+    def _place_buffer_pods(self) -> None:
         spec = self._valid.spec
         if not spec.can_have_buffer_pods:
             return
         given = (spec.pod.buffer_pod or spec.pod).manifest()
         path = ("placeholderPod", *["bufferPod"] * bool(spec.pod.buffer_pod))
-        # A workload's placement comes after that of bufferPod, and before that of the top level.
-        selected = (
-            None if self._workload and not spec.pod.buffer_pod else self._selected(given, path)
-        )
-        if selected is None and self._workload:
-            selected = [self._layout.trace.pods[self._workload.pods[-1]].pool]
+        selected = self._selected(given, path) or self._pools_of_workload()
         stays = value_at(self.spec, ("bufferPods", "adaptive", "learnPlacement")) is False
         if selected is None and spec.learns_shapes and not stays:
             self.pools.update(self._layout.pools)
             return
-        self.buffer_pools = selected or [self._busiest(shape, "buffer pods")]
+        self.buffer_pools = selected or [self._busiest(self.shape, "buffer pods")]
         self._write("bufferPod", self._keep_in(self.buffer_pools))
+
+    def _pools_of_workload(self) -> list[str] | None:
+        """The one that has most of its pods."""
+        if not self._replicas:
+            return None
+        (pool, _), *others = self._replicas_by_pool.most_common()
+        if others:
+            self._warn_of_guess("buffer pods follow a workload that is in several pools", pool)
+        return [pool]
 
     def _place_anchors(self) -> None:
         if (anchors := self._valid.spec.anchors) is None:
@@ -140,11 +151,7 @@ class Placed:
             return not insufficient(shape, node), not node.get(GPU), starts[name]
 
         pool = max(pools, key=rank)
-        self._warn(
-            f"{what} select no pool, so a replay puts them in"
-            f" {pool_in_words(self._layout.names[pool])}; for another, set nodeSelector to"
-            f" {{{POOL_LABEL}: NAME}}"
-        )
+        self._warn_of_guess(f"{what} select no pool", pool)
         return pool
 
     def _keep_in(self, pools: list[str]) -> dict[str, Any]:
@@ -159,6 +166,12 @@ class Placed:
 
     def _write(self, holder: str, fields: dict[str, Any]) -> None:
         self.spec.setdefault("placeholderPod", {}).setdefault(holder, {}).update(fields)
+
+    def _warn_of_guess(self, why: str, pool: str) -> None:
+        self._warn(
+            f"{why}, so a replay puts them in {pool_in_words(self._layout.names[pool])}; for"
+            f" another, set nodeSelector to {{{POOL_LABEL}: NAME}}"
+        )
 
     def _warn(self, words: str) -> None:
         self.problems.append(self._valid.document.problem((), words, "warning"))

@@ -175,16 +175,16 @@ def _results(scenario: Scenario, played: list[Played], pricing: Pricing | None) 
             never_started_pods=round(one.mean(lambda run: run.never_started)),
             wait_seconds=Waits.of(wait for run in one.runs for wait in run.waits),
             node_hours=round(node_hours, 2),
-            extra_node_hours=round(extra, 2),
+            extra_node_hours=round(extra, 2) or 0.0,
             fixed_extra_node_hours=_rounded(fixed_extra),
-            ratio_to_fixed=round(extra / fixed_extra, 2)
+            ratio_to_fixed=_rounded(extra / fixed_extra)
             if fixed_extra and fixed_extra > 0
             else None,
             hit_node_cap=one.hit_node_cap,
             buffer_core_hours=round(one.mean(lambda run: run.buffer_core_hours), 2),
             currency=pricing.currency if pricing else None,
             cost=round(cost(one, pricing), 2) if pricing else None,
-            extra_cost_per_month=round((cost(one, pricing) - cost(none, pricing)) / months, 2)
+            extra_cost_per_month=_rounded((cost(one, pricing) - cost(none, pricing)) / months)
             if pricing
             else None,
         )
@@ -222,4 +222,5 @@ def _if_all_equal(values: Sequence[dict[str, str] | None]) -> dict[str, str] | N
 
 
 def _rounded(figure: float | None) -> float | None:
-    return None if figure is None else round(figure, 2)
+    """One that is just below zero becomes 0.0, and not -0.0."""
+    return None if figure is None else round(figure, 2) or 0.0

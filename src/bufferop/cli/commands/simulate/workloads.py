@@ -2,51 +2,55 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Annotated, Any
 
-from msgspec import convert
+from msgspec import Meta, convert
 
 from bufferop.api.pod_template import MALFORMED
 from bufferop.api.sizing import WorkloadReference
-from bufferop.cache import workload_manifests
-from bufferop.cache.workload_manifests import flattened, runs_of
-from bufferop.cli.inputs.configs import ValidConfig
+from bufferop.cache.workload_manifests import Unreadable, flattened, runs_of
+from bufferop.cli.commands.simulate.layout import Layout
 from bufferop.cli.output.text import printable
 from bufferop.loader.document import Document
 from bufferop.loader.tree import plain
-from bufferop.simulation.trace import Trace
 from bufferop.simulation.workloads import NAMESPACE, TracedWorkload
 
 _FIELD = ("spec", "bufferPods", "workload")
-# An ordinal, a Job's time, a hash or a random suffix. Kubernetes' own have no vowels, so the pods
-# of web-api are not taken for those of web.
-_GENERATED = "(?:[0-9]+|[bcdfghjklmnpqrstvwxz0-9]{5,15})"
-# A longer generateName is cut, and the suffix follows with no dash.
+# What follows "NAME-" in the name of a pod. Kubernetes makes these from few letters, so the pods of
+# web-api or of a Job named web are not taken for those of the Deployment web.
+_RANDOM = "[bcdfghjklmnpqrstvwxz24-9]{5}"
+_HASH = "[bcdf4-9]{1,10}"
+_ORDINAL = "[0-9]+"
+_SUFFIXES = {
+    "Deployment": f"{_HASH}-{_RANDOM}",
+    "ReplicaSet": _RANDOM,
+    "StatefulSet": _ORDINAL,
+    "CronJob": f"[0-9]{{8,}}-(?:{_ORDINAL}-)?{_RANDOM}",
+}
+_OTHER_KINDS = f"(?:{_HASH}-)?{_RANDOM}"
+# A name that would be longer than 63 is cut to this, and then gets its random part.
 _LONGEST_PREFIX = 58
 
 
 def workload_of(
-    valid: ValidConfig, trace: Trace, documents: Sequence[Document]
-) -> TracedWorkload | None:
-    """None if the config can be replayed without one. Raises Unreadable if it cannot."""
-    spec, config = valid.spec, valid.document
-    if (reference := spec.buffer_pods.workload) is None:
-        return None
-    namespace = reference.namespace or config.namespace
-    pods = _pods_named_after(reference, namespace, trace)
-    if len(found := sorted({_namespace_of(trace.pods[each].name) for each in pods} - {""})) > 1:
+    config: Document, reference: WorkloadReference, layout: Layout, documents: Sequence[Document]
+) -> TracedWorkload:
+    """Raises the config's refusal if the trace and the files do not have it."""
+    trace, namespace = layout.trace, reference.namespace or config.namespace
+    name = _names_of_pods(reference, namespace)
+    pods = tuple(index for index, pod in enumerate(trace.pods) if name.fullmatch(pod.name))
+    if not pods:
+        raise config.refusal(_FIELD, _why_none(layout, namespace))
+    found = sorted({trace.pods[each].name.rpartition("/")[0] for each in pods} - {""})
+    if len(found) > 1:
         both = " and ".join(printable(each[:63]) for each in found[:2])
         raise config.refusal(_FIELD, f"the trace has its pods in both {both}; add its namespace")
-    if pods and reference.is_cron_job:
-        namespace = namespace or "".join(found)
-        return _cron_job(_manifest_of(reference.name, namespace, config, documents), pods)
-    if pods:
-        return TracedWorkload(pods)
-    if spec.copies_shape or spec.strategy == "workload" or reference.is_cron_job:
-        example = f"{namespace or 'default'}/{reference.name}-1"
-        problem = f"no pod of the trace that fits --node is named after it, as {example} would be"
-        raise config.refusal(_FIELD, f"{problem}; record while it runs, or correct the name")
-    return None
+    traced = TracedWorkload(f"{reference.kind or 'Deployment'} {reference.name}", pods)
+    if not reference.is_cron_job:
+        return traced
+    namespace = namespace or "".join(found)
+    return _as_cron_job(traced, _manifest_of(reference.name, namespace, config, documents))
 
 
 def as_replayed(reference: dict[str, Any], traced: TracedWorkload) -> dict[str, Any]:
@@ -56,20 +60,21 @@ def as_replayed(reference: dict[str, Any], traced: TracedWorkload) -> dict[str, 
     return kept | {"kind": kind, "namespace": NAMESPACE, "name": traced.name}
 
 
-def _pods_named_after(
-    reference: WorkloadReference, namespace: str, trace: Trace
-) -> tuple[int, ...]:
-    # The most are in web-HASH-RANDOM, or for a CronJob's indexed Job in nightly-TIME-INDEX-RANDOM.
-    more = 2 if reference.is_cron_job else 1
-    whole = f"{reference.name}-"
-    prefix = f"(?:{re.escape(whole)}|{re.escape(whole[:_LONGEST_PREFIX])})"
-    within = re.escape(namespace) or "[^/]*"
-    name = re.compile(f"(?:{within}/)?{prefix}{_GENERATED}(?:-{_GENERATED}){{0,{more}}}")
-    return tuple(index for index, pod in enumerate(trace.pods) if name.fullmatch(pod.name))
+def _names_of_pods(reference: WorkloadReference, namespace: str) -> re.Pattern[str]:
+    """Any kind may have ordinals, as in a trace that was written by hand."""
+    prefix = f"{reference.name}-"
+    suffix = _SUFFIXES.get(reference.kind or "Deployment", _OTHER_KINDS)
+    whole = f"{re.escape(prefix)}(?:{suffix}|{_ORDINAL})"
+    cut = f"(?=.{{63}}$){re.escape(prefix[:_LONGEST_PREFIX])}[^aeiou]*"
+    return re.compile(f"(?:{re.escape(namespace) or '[^/]*'}/)?(?:{whole}|{cut})")
 
 
-def _namespace_of(name: str) -> str:
-    return name.rpartition("/")[0]
+def _why_none(layout: Layout, namespace: str) -> str:
+    if not any(pod.name for pod in layout.trace.pods):
+        return "the trace does not name its pods; replay one from bufferop record, which does"
+    within = f" in the namespace {namespace}" * bool(namespace)
+    larger = ", or pass a --node that all pods fit" * bool(layout.oversized)
+    return f"the trace has no pod of it{within}; correct its kind, name or namespace{larger}"
 
 
 def _manifest_of(
@@ -84,12 +89,13 @@ def _manifest_of(
     raise config.refusal(_FIELD, problem)
 
 
-def _cron_job(document: Document, pods: tuple[int, ...]) -> TracedWorkload:
+def _as_cron_job(traced: TracedWorkload, document: Document) -> TracedWorkload:
     try:
         manifest = flattened(plain(document.body))
-        return TracedWorkload(pods, convert(manifest["spec"]["replicas"], int), runs_of(manifest))
-    except workload_manifests.Unreadable as error:
-        raise document.refusal(("spec", "schedule"), str(error)) from None
+        parallelism = convert(manifest["spec"]["replicas"], Annotated[int, Meta(ge=0)])
+        return replace(traced, parallelism=parallelism, runs=runs_of(manifest))
+    except Unreadable as error:
+        raise document.refusal(("spec",), str(error)) from None
     except MALFORMED:
         problem = "needs a schedule, and a jobTemplate with a template and whole numbers of pods"
         raise document.refusal(("spec",), problem) from None
