@@ -25,12 +25,13 @@ async def autoscaler(request, start_cluster_autoscaler, start_karpenter):
     return await start_cluster_autoscaler(pool(cpu=16), rules=Rules(scan_interval=2))
 
 
-async def starts_on(cluster, warm):
-    await eventually(lambda: cluster.running(Role.WORKLOAD), equals=PODS, timeout=180)
+async def starts_on(cluster, warm, pods=PODS):
+    await eventually(lambda: cluster.running(Role.WORKLOAD), equals=pods, timeout=180)
     assert {pod.node for pod in cluster.pods(Role.WORKLOAD)} <= warm
     # Both autoscalers would have answered a refill by now.
     answered = datetime.now(UTC) + timedelta(seconds=20)
-    await eventually(lambda: datetime.now(UTC) > answered and not cluster.pods(Role.BUFFER))
+    await eventually(lambda: datetime.now(UTC) > answered)
+    assert len(cluster.pods(Role.BUFFER)) == cluster.running(Role.BUFFER) == PODS - pods
 
 
 async def test_with_no_buffer(cluster, autoscaler):
@@ -40,15 +41,20 @@ async def test_with_no_buffer(cluster, autoscaler):
     assert len(autoscaler.machines.booted) == NODES
 
 
-async def test_a_reserved_launch(cluster, autoscaler):
+@pytest.mark.parametrize(("launched", "also_lost"), [(PODS, 0), (8, 3)])
+async def test_a_reserved_launch(cluster, autoscaler, launched, also_lost):
+    """The scheduler may evict more than a burst needs. Those are replaced in the room they left."""
     web = await cluster.deploy("web", 0, cpu=CPU)
     commands = Commands(cluster, cluster.plane.kubeconfig)
 
     await commands.run("reserve", "deployment/web", f"--replicas={PODS}", "--wait")
     warm = {node.name for node in cluster.nodes}
-    await cluster.scale(web, PODS)
+    lost = [pod.name for pod in cluster.pods(Role.BUFFER)[:also_lost]]
+    await cluster.scale(web, launched)
+    for name in lost:
+        await cluster.kubectl("delete", "pod", name, "--ignore-not-found", "--wait=false")
 
-    await starts_on(cluster, warm)
+    await starts_on(cluster, warm, launched)
     assert len(autoscaler.machines.booted) == NODES
 
 
