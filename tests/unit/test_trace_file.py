@@ -71,12 +71,17 @@ SAVED = {
     ),
     "Unix times": with_times(1893456000, 1893456030, 1893456090.5, 1893459600),
 }
+OTHER_NAMES = {
+    "joined, with other columns": ["a", "", ""],
+    "pods named sum and total": ["sum", "total", "c"],
+    "no names": ["", "", ""],
+}
 
 
-@pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
-def test_a_trace_as_people_save_it_reads_like_a_clean_one(content):
-    saved, clean = ([pod._replace(name="") for pod in read(e).pods] for e in (content, CLEAN))
-    assert saved == clean
+@pytest.mark.parametrize("way", SAVED)
+def test_a_trace_as_people_save_it_reads_like_a_clean_one(way):
+    named = zip(read(CLEAN).pods, OTHER_NAMES.get(way, "abc"), strict=True)
+    assert read(SAVED[way]).pods == [pod._replace(name=name) for pod, name in named]
 
 
 def test_a_gpu_column_may_have_its_resources_name():
