@@ -13,6 +13,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from bufferop.adaptive.stored import read_history
+from bufferop.cluster import decode
 from bufferop.controllers.bufferconfig.reconciler import Reconciler
 from tests.support import large_specs, specs
 from tests.support.from_schema import repaired, spec_from_schema
@@ -99,6 +100,8 @@ def edition(stem):
 
 def bytes_held(cluster):
     cluster.api.requests.clear()
+    # Python keeps the names that C code has looked up, and they are traced to our lines.
+    sys._clear_type_cache()
     gc.collect()
     ours = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, "*/bufferop/*")])
     return sum(trace.size for trace in ours.traces)
@@ -119,6 +122,9 @@ async def test_neither_edits_nor_a_deletion_leave_memory_behind(cluster):
         await asyncio.sleep(60)
         return held, bytes_held(cluster)
 
+    # Earlier tests can leave one so full that its whole table is allocated again in this one.
+    for cache in (decode._interned, decode._owner_name, decode._shared_time):
+        cache.cache_clear()
     await cluster.start(specs.fixed(1))
     tracemalloc.start()
     try:
