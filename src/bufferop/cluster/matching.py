@@ -11,7 +11,7 @@ from bufferop.cluster.workload_kind import CRON_JOB
 WAITING = ""
 """In place of a node's name, for the pods that the scheduler found none for."""
 
-_OWNER_KINDS = {"Deployment": "ReplicaSet", "StatefulSet": "StatefulSet", CRON_JOB: "Job"}
+OWNER_KINDS = {"Deployment": "ReplicaSet", "StatefulSet": "StatefulSet", CRON_JOB: "Job"}
 
 
 class Query(NamedTuple):
@@ -42,8 +42,8 @@ def _cron_job_of(pod: Pod) -> str:
 
 def _can_own(kind: str, pod: Pod) -> bool:
     """A chart often gives its Jobs and DaemonSets the name or the labels of its main workload."""
-    if kind in _OWNER_KINDS:
-        return pod.owner_kind == _OWNER_KINDS[kind]
+    if kind in OWNER_KINDS:
+        return pod.owner_kind == OWNER_KINDS[kind]
     return pod.owner_kind not in ("Job", "DaemonSet")
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from msgspec import structs
 
+from bufferop.cluster.matching import OWNER_KINDS
 from bufferop.cluster.pod import FullPod
 from bufferop.cluster.selectors import selector_of
 from bufferop.cluster.snapshot import Snapshot
@@ -19,13 +20,16 @@ _LABEL = "workload"
 
 @dataclass(frozen=True)
 class TracedWorkload:
-    """A CronJob if it has a parallelism. Any other kind is replayed as a Deployment."""
-
     title: str
     pods: tuple[int, ...]
     """Their places in the trace, in order."""
     parallelism: int | None = None
     runs: tuple[str, str] | None = None
+
+    @property
+    def kind(self) -> str:
+        """A CronJob if it has a parallelism. Any other kind is replayed as a Deployment."""
+        return "Deployment" if self.parallelism is None else CRON_JOB
 
     @property
     def name(self) -> str:
@@ -45,12 +49,12 @@ class VirtualWorkloads:
         """The pod as its workload's controller makes it."""
         if (traced := self._by_uid.get(pod.uid)) is None:
             return pod
-        kind = "ReplicaSet" if traced.parallelism is None else "Job"
-        return structs.replace(pod, labels={**pod.labels, _LABEL: traced.name}, owner_kind=kind)
+        labels = {**pod.labels, _LABEL: traced.name}
+        return structs.replace(pod, labels=labels, owner_kind=OWNER_KINDS[traced.kind])
 
     def add(self, traced: TracedWorkload, template: FullPod) -> None:
         self._stored[traced.name] = workload = Workload(
-            "Deployment" if traced.parallelism is None else CRON_JOB,
+            traced.kind,
             NAMESPACE,
             traced.name,
             traced.parallelism or 0,

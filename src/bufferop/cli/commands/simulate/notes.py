@@ -10,6 +10,7 @@ from bufferop.api.schedule import Schedule
 from bufferop.cli.commands.simulate.workers import Played
 from bufferop.cli.output.text import counted
 from bufferop.cluster.quantity import MEMORY, TINY_MEMORY
+from bufferop.cluster.workload_kind import CRON_JOB
 from bufferop.planning.rules.schedules import is_open
 from bufferop.simulation.scenario import Scenario
 from bufferop.simulation.trace import A_MONDAY, Trace
@@ -104,7 +105,7 @@ def _on_workloads(trace: Trace, played: list[Played]) -> Iterator[str]:
     for workload in dict.fromkeys(w for each in played for w in each.candidate.workloads):
         pods = [trace.pods[index] for index in workload.pods]
         yield f"Taken for {workload.title}, by their names: {counted(len(pods), 'pod')}."
-        if workload.parallelism is None:
+        if workload.kind != CRON_JOB:
             continue
         if workload.runs is None:
             yield f"{workload.title} is suspended, so no room is made for it."

@@ -12,6 +12,7 @@ from bufferop.api.sizing import WorkloadReference
 from bufferop.cache.workload_manifests import Unreadable, flattened, runs_of
 from bufferop.cli.commands.simulate.layout import Layout
 from bufferop.cli.output.text import printable
+from bufferop.cluster.workload_kind import group_and_kind
 from bufferop.loader.document import Document
 from bufferop.loader.tree import plain
 from bufferop.simulation.workloads import NAMESPACE, TracedWorkload
@@ -38,15 +39,16 @@ def workload_of(
 ) -> TracedWorkload:
     """Raises the config's refusal if the trace and the files do not have it."""
     trace, namespace = layout.trace, reference.namespace or config.namespace
-    name = _names_of_pods(reference, namespace)
-    pods = tuple(index for index, pod in enumerate(trace.pods) if name.fullmatch(pod.name))
+    kind = reference.kind or "Deployment"
+    names = _names_of_pods(kind, namespace, reference.name)
+    pods = tuple(index for index, pod in enumerate(trace.pods) if names.fullmatch(pod.name))
     if not pods:
         raise config.refusal(_FIELD, _why_none(layout, namespace))
     found = sorted({trace.pods[each].name.rpartition("/")[0] for each in pods} - {""})
     if len(found) > 1:
         both = " and ".join(printable(each[:63]) for each in found[:2])
         raise config.refusal(_FIELD, f"the trace has its pods in both {both}; add its namespace")
-    traced = TracedWorkload(f"{reference.kind or 'Deployment'} {reference.name}", pods)
+    traced = TracedWorkload(f"{kind} {reference.name}", pods)
     if not reference.is_cron_job:
         return traced
     namespace = namespace or "".join(found)
@@ -56,14 +58,13 @@ def workload_of(
 def as_replayed(reference: dict[str, Any], traced: TracedWorkload) -> dict[str, Any]:
     """The config's `workload`, for the name that the replay gives it."""
     kept = {key: value for key, value in reference.items() if key != "apiGroup"}
-    kind = "Deployment" if traced.parallelism is None else "CronJob"
+    _, kind = group_and_kind(traced.kind)
     return kept | {"kind": kind, "namespace": NAMESPACE, "name": traced.name}
 
 
-def _names_of_pods(reference: WorkloadReference, namespace: str) -> re.Pattern[str]:
+def _names_of_pods(kind: str, namespace: str, name: str) -> re.Pattern[str]:
     """Any kind may have ordinals, as in a trace that was written by hand."""
-    prefix = f"{reference.name}-"
-    suffix = _SUFFIXES.get(reference.kind or "Deployment", _OTHER_KINDS)
+    prefix, suffix = f"{name}-", _SUFFIXES.get(kind, _OTHER_KINDS)
     whole = f"{re.escape(prefix)}(?:{suffix}|{_ORDINAL})"
     cut = f"(?=.{{63}}$){re.escape(prefix[:_LONGEST_PREFIX])}[^aeiou]*"
     return re.compile(f"(?:{re.escape(namespace) or '[^/]*'}/)?(?:{whole}|{cut})")
